@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint build clean
+
+demo: build
+	$(BIN)/poseloop demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+build: $(VENV)/installed
+	$(BIN)/python setup.py --quiet build_ext --inplace --parallel 2
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,board,watch,dev]"
+	touch $@
+
+clean:
+	rm -rf build dist
+	find shared edge -name '*.so' -delete
+
+# Targets that belong to one part of the product sit beside it.
+-include edge/*.mk hw_tests/*.mk

@@ -1,0 +1,3 @@
+from poseloop.cli import main
+
+main()

@@ -1,0 +1,83 @@
+"""Reading settings files, and writing any file whole or not at all."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from poseloop.errors import InputError
+
+T = TypeVar("T")
+StrPath = str | os.PathLike[str]
+
+# Rigs, sites, profiles and bundles are a few kilobytes. Anything past this is some other file.
+MAX_FILE_BYTES = 1 << 20
+
+
+def read_small(path: StrPath) -> bytes:
+    """The contents of a settings file or bundle."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB; is it the right file?")
+    return data
+
+
+def load_toml(path: StrPath, schema: type[T], newest_format: int = 1) -> T:
+    """Read a TOML file into a msgspec struct, whose __post_init__ may raise ValueError.
+
+    Any file may carry `format = N`; without the key it is format 1.
+    """
+    try:
+        table = tomllib.loads(read_small(path).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    version = table.pop("format", 1)
+    if version not in range(1, newest_format + 1):
+        raise InputError(
+            f"{path}: format is {version!r}, and this release reads up to format {newest_format}; "
+            "upgrade poseloop"
+        )
+    return convert(table, schema, path)
+
+
+def convert(table: object, schema: type[T], source: StrPath) -> T:
+    """Check plain data against a msgspec struct. Errors count list entries from 1, as people do."""
+    try:
+        return msgspec.convert(table, schema)
+    except msgspec.ValidationError as error:
+        problem, _, where = str(error).partition(" - at `$.")
+        where = re.sub(r"\[(\d+)\]", lambda index: f" #{int(index[1]) + 1}", where.rstrip("`"))
+        problem = problem.replace("Object contains unknown field", "unknown key")
+        problem = problem.replace("Object missing required field", "missing key")
+        raise InputError(": ".join(filter(None, [str(source), where.replace(".", " "), problem]))) from None
+
+
+def write_atomic(path: StrPath, data: bytes) -> None:
+    """Replace `path` with `data`. After a crash or a full disk, the old contents are still there."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        with open(draft, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

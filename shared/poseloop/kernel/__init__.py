@@ -1,0 +1,1 @@
+"""The arithmetic, as plain Python that Cython compiles and MicroPython runs."""

@@ -1,0 +1,148 @@
+"""The tables of a rig file: travel, legs, slides and lift. Each checks its own values."""
+
+import math
+from typing import Literal
+
+import msgspec
+
+Range = tuple[float, float]
+Point = tuple[float, float, float]
+
+AXES = ("x", "y", "z", "roll", "pitch", "yaw")
+
+# Directions typed with four decimals pass; they are normalised before use.
+_DIRECTION_TOLERANCE = 1e-3
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table of a settings file. Unknown keys are mistakes, and so are NaN and infinity."""
+
+    def __post_init__(self) -> None:
+        for key in self.__struct_fields__:
+            value = getattr(self, key)
+            numbers = value if isinstance(value, tuple) else (value,)
+            if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
+                raise ValueError(f"{key} is {value}; every number must be finite")
+
+
+def _require_stroke(stroke: Range) -> None:
+    if stroke[1] <= stroke[0]:
+        raise ValueError(f"stroke is {list(stroke)}; the upper end must exceed the lower")
+
+
+def _require_positive(key: str, value: float) -> None:
+    if value <= 0:
+        raise ValueError(f"{key} is {value}; it must be greater than 0")
+
+
+def _require_direction(key: str, vector: Point) -> None:
+    if abs(math.hypot(*vector) - 1) > _DIRECTION_TOLERANCE:
+        raise ValueError(f"{key} is {list(vector)}; it must be a direction of length 1")
+
+
+class Travel(Table, frozen=True):
+    """The box that the platform stays in, as offsets from home."""
+
+    x: Range
+    y: Range
+    z: Range
+    roll: Range
+    pitch: Range
+    yaw: Range
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for axis in AXES:
+            low, high = getattr(self, axis)
+            if not low <= 0 <= high:
+                raise ValueError(
+                    f"{axis} is {[low, high]}; travel is an offset from home, "
+                    "so it runs from 0 or less to 0 or more"
+                )
+
+
+class _Leg(Table, frozen=True, tag_field="type", kw_only=True):
+    base: Point
+    platform: Point
+    stroke: Range
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_stroke(self.stroke)
+
+
+class LinearLeg(_Leg, frozen=True, tag="linear", kw_only=True):
+    """q + offset is the distance from `base` to the platform joint."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.stroke[0] + self.offset <= 0:
+            raise ValueError(
+                f"stroke is {list(self.stroke)}; a linear leg's stroke is its shortest and longest "
+                "joint-to-joint length, so both ends must be greater than 0"
+            )
+
+
+class CrankLeg(_Leg, frozen=True, tag="crank", kw_only=True):
+    """q + offset is the crank's angle about `shaft`, in degrees from `crank_zero`."""
+
+    crank: float
+    rod: float
+    shaft: Point
+    crank_zero: Point
+    branch: Literal[-1, 1]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_positive("crank", self.crank)
+        _require_positive("rod", self.rod)
+        _require_direction("shaft", self.shaft)
+        _require_direction("crank_zero", self.crank_zero)
+        if abs(sum(a * b for a, b in zip(self.shaft, self.crank_zero, strict=True))) > _DIRECTION_TOLERANCE:
+            raise ValueError("crank_zero must be at right angles to shaft")
+        if self.stroke[1] - self.stroke[0] > 360:
+            raise ValueError(f"stroke is {list(self.stroke)}; a crank's stroke is at most 360 degrees")
+
+
+class SliderLeg(_Leg, frozen=True, tag="slider", kw_only=True):
+    """q + offset is how far the carriage is from `base`, along `rail`."""
+
+    rod: float
+    rail: Point
+    branch: Literal[-1, 1]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_positive("rod", self.rod)
+        _require_direction("rail", self.rail)
+
+
+Leg = LinearLeg | CrankLeg | SliderLeg
+
+
+class Slide(Table, frozen=True):
+    """One actuator of a hybrid's planar stage. q + offset is how far `platform` has moved along `axis`."""
+
+    platform: tuple[float, float]
+    axis: Literal["x", "y"]
+    stroke: Range
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_stroke(self.stroke)
+
+
+class Lift(Table, frozen=True):
+    """A hybrid's long vertical axis. `home` is its q at the home pose."""
+
+    stroke: Range
+    home: float
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_stroke(self.stroke)
+        if not self.stroke[0] <= self.home <= self.stroke[1]:
+            raise ValueError(f"home is {self.home}; it must lie within the stroke {list(self.stroke)}")

@@ -1,0 +1,1 @@
+"""The host side: checks a rig, trains its networks and exports a bundle."""

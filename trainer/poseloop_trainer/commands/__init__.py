@@ -1,0 +1,1 @@
+"""Sub-commands of `poseloop`, listed in poseloop.cli."""
