@@ -1,0 +1,1 @@
+"""The control process: it owns the drives and the deadline."""

@@ -1,0 +1,1 @@
+"""What the PLC sees: the register map, and the server that answers it."""

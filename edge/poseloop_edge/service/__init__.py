@@ -1,0 +1,1 @@
+"""The service process: everything that may wait, log or touch a file."""
