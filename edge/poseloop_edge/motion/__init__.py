@@ -1,0 +1,1 @@
+"""Motion planning and the safety state machine. Nothing here touches a file, a socket or a clock."""

@@ -1,0 +1,163 @@
+"""The numbers that a PLC sees: commands, states, progress and causes. Declared once, here."""
+
+from enum import IntEnum
+from typing import Self
+
+from poseloop.parts import AXES
+
+# A cause's subject is 0 for none, 1..m for an actuator, or FIRST_AXIS + 0..5 for x..yaw.
+FIRST_AXIS = 101
+
+
+class _Described(IntEnum):
+    """A number with its line in the manual."""
+
+    meaning: str
+    remedy: str
+
+    def __new__(cls, value: int, meaning: str = "", remedy: str = "") -> Self:
+        member = int.__new__(cls, value)
+        member._value_, member.meaning, member.remedy = value, meaning, remedy
+        return member
+
+
+class Code(_Described):
+    """What a command asks for. A pose is in the work frame; speed is a fraction of the limits, 0 for all."""
+
+    ENABLE = 1, "Switch torque on and hold the measured position."
+    DISABLE = 2, "Switch torque off. Only at standstill."
+    STOP = 3, "Stop, and hold with torque on."
+    RESET = 4, "Clear a latched fault, and any drive's own fault."
+    MOVE = 10, "Move to the pose in values 1-6."
+    MOVE_BY = 11, "Move by values 1-6, along and about the work frame's axes."
+    MOVE_BY_TOOL = 12, "Move by values 1-6, along and about the tool frame's axes."
+    STREAM = 13, "Follow the pose in values 1-6. Send each new target under a new sequence number."
+    JOG = 20, "Move one actuator by value 1. Needs no pose."
+    HOME = 21, "Have one actuator's drive find its reference; actuator 0 means all. Needs hold-to-run."
+    ZERO = 22, "Declare that one actuator is now at value 1."
+    SET_PIVOT = 30, "Turn about the point in values 1-3, given in the tool frame."
+    SET_WORK = 31, "Put the work frame at the pose in values 1-6, given in the base frame."
+    SET_TOOL = 32, "Put the tool frame at the pose in values 1-6, given in the platform frame."
+    REACH = 40, "Ask whether a move to values 1-6 would be accepted. The answer is the actuator values."
+    TRAVEL = 41, "Ask how far each axis can still move. The answer is 12 distances: x-, x+ ... yaw-, yaw+."
+
+
+class Progress(_Described):
+    """How far a command has got."""
+
+    NONE = 0, "No command yet."
+    ACCEPTED = 1, "Taken; its path is being checked, and nothing has moved."
+    BUSY = 2, "Being carried out."
+    DONE = 3, "Finished. After a move, the platform is in position."
+    ABORTED = 4, "Ended early by a stop; the cause says which."
+    ERROR = 5, "Refused, or ended by a fault; the cause says why."
+
+
+class State(_Described):
+    """What the runtime is doing with the drives."""
+
+    READ_ONLY = 0, "The site or a drive's profile allows no writes."
+    DISABLED = 1, "No client has enabled the drives. Nothing is written to them."
+    ENABLING = 2, "Waiting for the drives to enable, disable or reset."
+    READY = 3, "Holding position, ready for any command."
+    MOVING = 4, "Carrying out a move or a jog."
+    STREAMING = 5, "Following streamed targets."
+    HOMING = 6, "A drive is finding its reference."
+    STOPPING = 7, "Slowing to a stop."
+    RECOVERY = 8, "Holding position with no good pose. Only slow, hold-to-run motion is allowed."
+    FAULT = 9, "Stopped by a latched fault, until a reset."
+
+
+class Cause(_Described):
+    """Why a command was refused, a motion ended, or the runtime is in recovery or at fault."""
+
+    NONE = 0, "Nothing is wrong."
+
+    UNKNOWN_COMMAND = 1, "The command code is unknown.", "Use a code from the command table."
+    BAD_PARAMETER = (
+        2,
+        "A parameter is not a finite number in its range.",
+        "Count actuators from 1, and give speed as a fraction from 0 to 1.",
+    )
+    READ_ONLY = (
+        3,
+        "The runtime is read-only.",
+        "Set motion = true in the site file, and use drive profiles that have a holding stop.",
+    )
+    NOT_ENABLED = 4, "The drives are not enabled.", "Enable them first."
+    BUSY = 5, "An earlier command is still being carried out.", "Wait for it, or stop it."
+    FAULT_LATCHED = 6, "A fault is latched.", "Remove its cause, then reset."
+    STOP_HELD = 7, "The stop register is set.", "Clear it."
+    NO_HEARTBEAT = 8, "The commander's heartbeat is not changing.", "Change it at least every heartbeat_ms."
+    NO_POSE = 9, "There is no pose to start from.", "Home, zero or jog the actuators until there is one."
+    HOLD_NEEDED = 10, "Homing and recovery motion are hold-to-run.", "Keep the hold register set."
+    CANNOT_STREAM = 11, "Streaming needs a good pose, and drives that take targets in motion.", "Use moves."
+    STREAM_STOPPED = 12, "The stream was stopped.", "Send no target for stream_timeout_ms, or reset."
+    FRAME_PITCH = (
+        13,
+        "These frames take the pose's pitch too near 90 degrees, where roll and yaw merge.",
+        "Turn the other frame too, in smaller steps.",
+    )
+    CANNOT_HOME = 14, "The drive's profile has no homing.", "Jog to a known place and set the zero."
+
+    TRAVEL = 20, "The path leaves the travel.", "Choose a nearer target."
+    STROKE = 21, "The path leaves the stroke.", "Choose a nearer target."
+    DEAD_CENTRE = 22, "The path comes too near a dead centre.", "Choose a nearer target."
+    ACTUATOR_SPEED = 23, "The stream is faster than actuator_speed.", "Send a slower motion."
+    JOG_TOO_LONG = 24, "The jog is longer than recovery_jog.", "Jog in shorter steps."
+    PATH_UNPROVEN = 25, "The path cannot be shown to stay in the workspace.", "Keep further from its edge."
+    LEGS_WOULD_BIND = 26, "The hybrid's four legs would fight each other.", "Use a move, or a shorter jog."
+
+    STOPPED = 30, "A stop ended the motion."
+    HOLD_RELEASED = 31, "Hold-to-run was released."
+    SUPERSEDED = 32, "A newer command took its place."
+
+    NOT_HOMED = 40, "A drive is not homed.", "Home it, or set its zero."
+    IMPLAUSIBLE = 41, "A reading jumped, and is not trusted.", "Home the actuator, or set its zero."
+    OUTSIDE_WORKSPACE = (
+        42,
+        "The readings give no pose in the workspace.",
+        "Check each actuator's sign and zero, then move or jog toward the workspace.",
+    )
+
+    DRIVE_LOST = 50, "A drive stopped answering.", "Check its cable and power, then reset."
+    DRIVE_FAULT = 51, "A drive reports a fault.", "Read its alarm code, then reset."
+    DRIVE_DISABLED = 52, "A drive lost torque by itself.", "Check the emergency stop, reset, then enable."
+    FOLLOWING_ERROR = 53, "An actuator fell behind its set-point.", "Look for a jam or overload, then reset."
+    BAD_POSE = 54, "The pose stopped being good.", "Read the pose status, then reset."
+    REFERENCE_LOST = 55, "An actuator lost its reference.", "Reset, then home it or set its zero."
+    HEARTBEAT_LOST = 56, "The commander's heartbeat went silent during motion.", "Check its link, then reset."
+    STREAM_TIMEOUT = 57, "Streamed targets stopped coming during motion.", "Check the sender, then reset."
+    NOT_SETTLED = 58, "An actuator did not settle in position.", "Tune the drive or widen in_position."
+    DRIVE_TIMEOUT = 59, "A drive did not do as asked in time.", "Check its state and profile, then reset."
+    SERVICE_LOST = 60, "The service process died.", "Restart the runtime."
+    SHUTDOWN = 61, "The runtime was told to exit.", "Start it again."
+    PLANNER_FAILED = 62, "No trajectory could be computed.", "Check the [limits] table, then reset."
+
+
+class Demand(IntEnum):
+    """What the supervisor wants of one drive. These are levels."""
+
+    NONE = 0  # write nothing
+    RUN = 1  # torque on, and follow the target
+    HALT = 2  # the drive's holding stop
+    HOME = 3
+    RESET = 4  # clear the drive's fault, and leave torque as it is
+    OFF = 5
+
+
+def explain(cause: int, subject: int = 0, limit: float = 0.0) -> str:
+    """A cause as a user reads it: its number, what it is about, the limit if it has one, and the remedy."""
+    known = Cause(cause)
+    details = []
+    if subject:
+        details.append(
+            f"axis {AXES[subject - FIRST_AXIS]}" if subject >= FIRST_AXIS else f"actuator {subject}"
+        )
+    if known in _HAVE_LIMITS or limit:
+        details.append(f"limit {limit:.10g}")
+    about = f" ({', '.join(details)})" if details else ""
+    return f"{known.name} {known.value}{about}: {known.meaning} {known.remedy}".rstrip()
+
+
+_HAVE_LIMITS = (Cause.TRAVEL, Cause.STROKE)

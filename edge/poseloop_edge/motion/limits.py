@@ -1,0 +1,128 @@
+"""The site file's [limits] table, and its defaults for a given rig."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poseloop.arrays import Floats
+from poseloop.errors import InputError
+from poseloop.parts import Table
+from poseloop.rig import Rig
+
+Positive = Annotated[float, msgspec.Meta(ge=1e-9, le=1e9)]
+Each = Positive | tuple[Positive, ...] | None  # one number for all, or one for each
+
+_CREEP = 0.01  # of the stroke, a second
+_RAMP_S = 0.25  # to full speed
+_JERK_S = 0.1  # to full acceleration
+_DRIVE_LAG_S = 0.1  # a position loop's gain of 10/s; most drives are several times stiffer
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Speed, acceleration and jerk limits, one of each for every axis or actuator."""
+
+    speed: list[float]
+    acceleration: list[float]
+    jerk: list[float]
+
+
+class Limits(Table, frozen=True, kw_only=True):
+    """As the user wrote them. Lengths are in the rig's unit, angles in degrees, and rates per second."""
+
+    speed: Each = None
+    acceleration: Each = None
+    jerk: Each = None
+    turn_speed: Each = None
+    turn_acceleration: Each = None
+    turn_jerk: Each = None
+    actuator_speed: Each = None
+    actuator_acceleration: Each = None
+    actuator_jerk: Each = None
+    following_error: Each = None
+    in_position: Each = None
+    recovery_speed: Each = None
+    recovery_jog: Each = None
+    hop: Each = None
+    fine_z: Positive | None = None
+    dead_centre_deg: Annotated[float, msgspec.Meta(ge=0.5, le=45)] = 5.0
+    settle_ms: Annotated[float, msgspec.Meta(ge=0, le=60_000)] = 50.0
+    settle_timeout_ms: Positive = 3000.0
+    stream_timeout_ms: Positive = 250.0
+    drive_timeout_ms: Positive = 3000.0
+    home_timeout_s: Positive = 120.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.settle_timeout_ms <= self.settle_ms:
+            raise ValueError("settle_timeout_ms must be longer than settle_ms")
+
+    @classmethod
+    def brisk(cls, rig: Rig) -> "Limits":
+        """Limits for simulated drives: a quarter of the stroke a second."""
+        return cls(actuator_speed=tuple(float(f"{span / 4:.4g}") for span in np.ptp(rig.strokes, axis=1)))
+
+    def resolve(self, rig: Rig, period_s: float, missed_cycles: int) -> "Resolved":
+        """Fill in the defaults. Raises InputError for a list of the wrong length."""
+        stroke = np.ptp(rig.strokes, axis=1)
+        actuators = self._rates("actuator_", _CREEP * stroke)
+        speed = np.array(actuators.speed)
+        natural = _natural_speeds(rig, speed)
+        linear, turning = self._rates("", natural[:3]), self._rates("turn_", natural[3:])
+        window = self._each("in_position", 5 * rig.resolutions)
+        # A set-point is written a period after it is made, read back a period later, and may miss some.
+        lag_s = _DRIVE_LAG_S + (missed_cycles + 2) * period_s
+        return Resolved(
+            given=self,
+            axes=Rates(
+                linear.speed + turning.speed,
+                linear.acceleration + turning.acceleration,
+                linear.jerk + turning.jerk,
+            ),
+            actuators=actuators,
+            following_error=self._each("following_error", speed * lag_s + 4 * np.array(window)),
+            in_position=window,
+            recovery_speed=np.minimum(self._each("recovery_speed", _CREEP * stroke), speed).tolist(),
+            recovery_jog=self._each("recovery_jog", 0.05 * stroke),
+            hop=self._each("hop", 0.1 * stroke),
+            fine_z=self.fine_z or 0.1 * float(stroke[0]),
+        )
+
+    def _rates(self, prefix: str, default_speed: ArrayLike) -> Rates:
+        speed = self._each(f"{prefix}speed", default_speed)
+        acceleration = self._each(f"{prefix}acceleration", np.array(speed) / _RAMP_S)
+        return Rates(speed, acceleration, self._each(f"{prefix}jerk", np.array(acceleration) / _JERK_S))
+
+    def _each(self, key: str, default: ArrayLike) -> list[float]:
+        given, count = getattr(self, key), np.size(default)
+        if isinstance(given, tuple) and len(given) != count:
+            raise InputError(f"limits: {key} has {len(given)} values; give one number, or a list of {count}")
+        return [float(value) for value in np.broadcast_to(default if given is None else given, count)]
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """The limits in force, with one value for each axis or actuator."""
+
+    given: Limits
+    axes: Rates
+    actuators: Rates
+    following_error: list[float]
+    in_position: list[float]
+    recovery_speed: list[float]
+    recovery_jog: list[float]
+    hop: list[float]
+    fine_z: float
+
+
+def _natural_speeds(rig: Rig, actuator_speed: Floats) -> Floats:
+    """For each axis alone, its speed at home when the busiest actuator is at its limit."""
+    step = 1e-6
+    change = np.abs(rig.inverse(rig.home + step * np.eye(6)) - rig.inverse(rig.home))
+    speeds: Floats = step / np.max(change / actuator_speed, axis=1)
+    if rig.lift:
+        speeds[2] = max(speeds[2], actuator_speed[-1])
+    return speeds

@@ -1,0 +1,66 @@
+"""What goes into the supervisor: each period's inputs, and commands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from poseloop_edge.motion.codes import Cause, Progress
+
+Vector = Sequence[float]
+
+
+@dataclass(slots=True)
+class Inputs:
+    """One period's readings. In a mask, bit i is actuator i + 1."""
+
+    now: float = 0.0  # monotonic seconds
+    q: Vector = ()  # only the fresh entries are read
+    pose: Vector = ()  # in the base frame; NaN if there is none
+    status: int = 0
+    fresh: int = 0  # answered well in this period
+    enabled: int = 0  # has torque
+    armed: int = 0  # has taken the RUN demand, and follows targets
+    faulted: int = 0
+    homed: int = 0
+    suspect: int = 0  # made a step faster than it can move, and has not been referenced since
+    alive: bool = False  # the commander's heartbeat is changing
+    stop: bool = False
+    hold: bool = False  # hold-to-run
+
+
+class Refusal(Exception):
+    """Why something cannot be done or carried on, with the actuator or axis and the limit concerned."""
+
+    def __init__(self, cause: Cause, subject: int = 0, limit: float = 0.0) -> None:
+        self.cause, self.subject, self.limit = cause, subject, limit
+
+
+@dataclass(slots=True)
+class Command:
+    """One command. The supervisor keeps the fields from `progress` on up to date until it has ended."""
+
+    code: int
+    values: Vector = ()  # up to six; the rest are 0
+    sequence: int = 0
+    actuator: int = 0  # from 1
+    speed: float = 0.0  # a fraction of the limits; 0 means 1
+    progress: Progress = field(default=Progress.NONE, init=False)
+    cause: Cause = field(default=Cause.NONE, init=False)
+    subject: int = field(default=0, init=False)
+    limit: float = field(default=0.0, init=False)
+    answer: tuple[float, ...] = field(default=(), init=False)
+
+    @property
+    def ended(self) -> bool:
+        return self.progress >= Progress.DONE
+
+    def end(self, progress: Progress, reason: Refusal | None = None) -> None:
+        """Give the final word, unless it has been given."""
+        if not self.ended:
+            self.progress = progress
+            if reason:
+                self.cause, self.subject, self.limit = reason.cause, reason.subject, reason.limit
+
+
+def first(mask: int) -> int:
+    """The number, from 1, of the first actuator in a mask."""
+    return (mask & -mask).bit_length()
