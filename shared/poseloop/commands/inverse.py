@@ -1,0 +1,53 @@
+"""`poseloop inverse`."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poseloop.arrays import Floats
+from poseloop.commands._results import TablePath, print_results
+from poseloop.errors import InputError
+from poseloop.rig import Rig
+from poseloop.status import Status
+from poseloop.tables import TableReader, actuator_columns, pose_columns
+
+
+def inverse(rig: str, table: TablePath, /, *, lift: float | None = None) -> None:
+    """Turn a table of poses into actuator values, as CSV with a status for each row.
+
+    Parameters
+    ----------
+    rig
+        A rig file, or the name of a shipped rig.
+    table
+        CSV, text or xlsx with the columns x,y,z,roll,pitch,yaw, or - for standard input.
+    lift
+        A hybrid's lift for every row. Without it or a `lift` column, the lift is at its home.
+    """
+    machine = Rig.load(rig)
+    if lift is not None and not (machine.lift and math.isfinite(lift)):
+        raise InputError(f"--lift takes a finite value, for a hybrid; {rig} is a {machine.kind}")
+
+    with TableReader(table, pose_columns(machine), bare=True) as reader:
+        has_lift = reader.has("lift")
+        if has_lift and lift is not None:
+            raise InputError(f"{reader.source} has a lift column; leave out either that or --lift")
+
+        def convert(rows: Floats) -> tuple[Floats, NDArray[np.integer]]:
+            q = machine.inverse(rows[:, :6], rows[:, 6] if has_lift else lift)
+            unread = np.isnan(rows[:, : 6 + has_lift]).any(axis=1)
+            q[unread] = np.nan
+            faults = {
+                Status.BAD_INPUT: unread,
+                Status.OUT_OF_STROKE: _outside(q, machine.strokes),
+                Status.OUT_OF_TRAVEL: _outside(rows[:, :6], machine.bounds),
+            }
+            return q, np.select(list(faults.values()), list(faults), Status.OK)
+
+        print_results(reader, [column.name for column in actuator_columns(machine)], convert)
+
+
+def _outside(values: Floats, limits: Floats) -> NDArray[np.bool_]:
+    inside: NDArray[np.bool_] = np.all((values >= limits[:, 0]) & (values <= limits[:, 1]), axis=1)
+    return ~inside

@@ -1,0 +1,16 @@
+"""The one reader for tables that users save or type, and the CSV writer. See docs/tables.md."""
+
+from poseloop.tables.columns import TIME, Column, actuator_columns, pose_columns
+from poseloop.tables.reader import Block, TableReader
+from poseloop.tables.writer import write_header, write_rows
+
+__all__ = [
+    "TIME",
+    "Block",
+    "Column",
+    "TableReader",
+    "actuator_columns",
+    "pose_columns",
+    "write_header",
+    "write_rows",
+]
