@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
-from poseloop_trainer.geometry import forward_jacobian
+from poseloop_trainer.geometry import forward_jacobian, stands_as_at_home
 
 # Rows handled at once: few enough to stay in the cache.
 _CHUNK = 1 << 13
@@ -37,7 +37,10 @@ class Workspace:
 
     def within_stroke(self, states: Floats) -> Bools:
         q = self.values(states)
-        return _every((q >= self.strokes[:, 0]) & (q <= self.strokes[:, 1]))
+        within = _every((q >= self.strokes[:, 0]) & (q <= self.strokes[:, 1]))
+        if self.rig.lift:
+            within[within] = stands_as_at_home(self.rig, states[within, :6], states[within, 6])
+        return within
 
     def contains(self, states: Floats) -> Bools:
         return _every((states >= self.low) & (states <= self.high)) & self.within_stroke(states)

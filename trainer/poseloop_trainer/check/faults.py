@@ -1,0 +1,141 @@
+"""What makes a rig unfit for the promise behind `ok`, and the search for it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from poseloop import Rig
+from poseloop.arrays import Floats
+from poseloop_trainer.check.survey import Effort, Survey
+from poseloop_trainer.samples import Workspace
+
+# The edges of the workspace count as inside by this many encoder counts.
+MARGIN_COUNTS = 5
+# The pose margin comes from a linear model and a local search; this covers what both leave out.
+_MARGIN_ALLOWANCE = 1.1
+
+# Well-made hexapods stay under 30. Past this limit a pose is, for a real machine, singular.
+MAX_CONDITION = 1000.0
+# The kernel's quaternion is referred to home, and its scalar part must stay well away from zero.
+MAX_TURN = 120.0
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One reason to refuse a rig, with the poses (n, 6) that show it and their actuator values (n, m)."""
+
+    summary: str
+    poses: Floats
+    values: Floats
+
+
+@dataclass(kw_only=True)
+class Findings:
+    """What the search found. A figure is NaN if a fault ended the search before it."""
+
+    rig: Rig
+    faults: list[Fault] = field(default_factory=list)
+    #: (m,) and (6,): encoder noise that the edges allow for, and the most that it moves each pose axis.
+    actuator_margin: Floats
+    pose_margin: Floats = field(default_factory=lambda: np.full(6, np.nan))
+    #: (6,): the most that rounding every actuator to a whole count moves each pose axis.
+    resolution_error: Floats = field(default_factory=lambda: np.full(6, np.nan))
+    home_condition: float = np.nan
+    worst_condition: float = np.nan
+    #: The worst-conditioned poses of the workspace, worst first, and their actuator values.
+    hard_poses: Floats
+    hard_values: Floats
+    #: The pose nearest to the workspace that shares its actuator values with a pose inside, after that pose.
+    nearest_twins: Floats | None = None
+
+
+def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
+    """Search the workspace, widened by the margins for encoder noise."""
+    found = Findings(
+        rig=rig,
+        actuator_margin=MARGIN_COUNTS * rig.resolutions,
+        hard_poses=np.empty((0, 6)),
+        hard_values=np.empty((0, len(rig.actuators))),
+    )
+    workspace = Workspace(rig)
+    found.faults += _home_faults(workspace)
+    if found.faults:
+        return found
+
+    survey = Survey(workspace, effort, rng)
+    found.home_condition = _condition(survey.conditioning(workspace.home[None])[0])
+    if found.home_condition > MAX_CONDITION:
+        summary = (
+            f"The platform is singular at home (condition number {found.home_condition:.3g}): the legs do "
+            "not hold it there. Check that each base joint is paired with the right platform joint."
+        )
+        found.faults.append(_fault(summary, workspace, workspace.home))
+        return found
+
+    hard, conditioning = survey.worst_conditioned()
+    found.hard_poses, found.hard_values = hard[:, :6], workspace.values(hard)
+    found.faults += _turn_faults(survey)
+    if _condition(conditioning[0]) <= MAX_CONDITION:
+        per_count = survey.pose_error(rig.resolutions)
+        found.resolution_error = per_count / 2
+        found.pose_margin = _MARGIN_ALLOWANCE * MARGIN_COUNTS * per_count
+        survey = Survey(Workspace(rig, found.pose_margin, found.actuator_margin), effort, rng)
+        survey.samples = np.vstack([hard, survey.samples])
+        hard, conditioning = survey.worst_conditioned()
+    found.worst_condition = _condition(conditioning[0])
+    if found.worst_condition > MAX_CONDITION:
+        found.faults.append(_singularity(survey, hard[0], conditioning[0]))
+
+    if nearest := survey.nearest_twin(hard):
+        state, twin, outside = nearest
+        found.nearest_twins = np.stack([state[:6], twin])
+        if outside == 0:
+            summary = "Two poses in the workspace share actuator values, so no solver can tell them apart."
+            found.faults.append(_fault(summary, survey.workspace, state, np.append(twin, state[6:])))
+    return found
+
+
+def _condition(conditioning: float) -> float:
+    return 1 / float(conditioning) if conditioning > 0 else np.inf
+
+
+def _fault(summary: str, workspace: Workspace, *states: Floats) -> Fault:
+    rows = np.stack(states)
+    return Fault(summary, rows[:, :6], workspace.values(rows))
+
+
+def _home_faults(workspace: Workspace) -> list[Fault]:
+    rig, problems = workspace.rig, []
+    q = workspace.values(workspace.home[None])[0]
+    for number, (value, part, unit) in enumerate(zip(q, rig.actuators, rig.actuator_units, strict=True), 1):
+        if np.isnan(value):
+            problems.append(f"actuator {number} cannot reach it")
+        elif not part.stroke[0] <= value <= part.stroke[1]:
+            problems.append(f"actuator {number} needs {value:.9g} {unit}, outside {list(part.stroke)}")
+    if not problems:
+        return []
+    summary = f"Home is not in the workspace: {'; '.join(problems)}. Check home, the strokes and the unit."
+    return [_fault(summary, workspace, workspace.home)]
+
+
+def _turn_faults(survey: Survey) -> list[Fault]:
+    rig = survey.rig
+    if np.abs(rig.bounds[3:].T - rig.home[3:]).max(axis=0).sum() <= MAX_TURN:
+        return []
+    state, turn = survey.farthest_turn()
+    if turn <= MAX_TURN:
+        return []
+    summary = f"The workspace turns {turn:.1f} degrees from home, and the solver serves {MAX_TURN:g}."
+    return [_fault(summary, survey.workspace, state)]
+
+
+def _singularity(survey: Survey, state: Floats, conditioning: float) -> Fault:
+    if conditioning > 0:
+        summary = (
+            f"The workspace comes too close to a singularity: the condition number reaches "
+            f"{_condition(conditioning):.0f}, and the limit is {MAX_CONDITION:.0f}."
+        )
+    else:
+        state = survey.singular_between(survey.workspace.home, state)
+        summary = "The workspace crosses a singularity, where the platform can move with every actuator held."
+    return _fault(summary, survey.workspace, state)

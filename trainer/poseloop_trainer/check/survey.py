@@ -1,0 +1,154 @@
+"""The searches of one workspace: for the worst conditioning, sensitivity and turn, and for twin poses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from poseloop.arrays import Floats
+from poseloop_trainer import geometry
+from poseloop_trainer.assembly import SAME_POSE, linkage_of, reciprocal_conditions
+from poseloop_trainer.check.descent import Descent
+from poseloop_trainer.samples import Workspace
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int
+    searches: int
+    rounds: int
+
+
+THOROUGH = Effort(samples=3000, searches=96, rounds=30)
+QUICK = Effort(samples=400, searches=24, rounds=12)
+
+
+class Survey:
+    """Samples a workspace, then refines the worst samples by local search. Results are states."""
+
+    def __init__(self, workspace: Workspace, effort: Effort, rng: np.random.Generator) -> None:
+        self.workspace, self.effort, self.rng = workspace, effort, rng
+        self.rig = workspace.rig
+        self.linkage = linkage_of(self.rig)
+        samples = workspace.sample(effort.samples, rng, edge_fraction=0.7)
+        corners = np.array(list(product(*zip(workspace.low, workspace.high, strict=True))))
+        homes = np.tile(workspace.home, (len(corners), 1))
+        self.samples = np.vstack([workspace.advance(homes, corners - homes), samples])
+        self._descent = Descent(workspace, samples, effort.rounds, rng)
+
+    def conditioning(self, states: Floats) -> Floats:
+        """The reciprocal of the Jacobian's condition number; negative across a singularity from home."""
+        states = np.vstack([self.workspace.home, states])
+        q = self.workspace.values(states)
+        jacobians = self.linkage.jacobians(states[:, :6], q)
+        sides = self.linkage.side(jacobians)
+        reciprocal = reciprocal_conditions(jacobians)
+        reciprocal[sides * sides[0] < 0] *= -1
+        return reciprocal[1:]
+
+    def worst_conditioned(self) -> tuple[Floats, Floats]:
+        """The local minima of `conditioning`, lowest first, and their values."""
+        return self._lowest(self.conditioning, self.effort.searches)
+
+    def singular_between(self, good: Floats, beyond: Floats) -> Floats:
+        """The singular state on the line from a state on home's side to one beyond.
+
+        If the line leaves the workspace, this is the last state known to lie beyond.
+        """
+        for _ in range(40):
+            middle = (good + beyond)[None] / 2
+            if not self.workspace.contains(middle)[0]:
+                break
+            good, beyond = (middle[0], beyond) if self.conditioning(middle)[0] > 0 else (good, middle[0])
+        return beyond
+
+    def farthest_turn(self) -> tuple[Floats, float]:
+        """The state that is turned farthest from home, and its angle."""
+        home = geometry.rotation_matrices(self.rig.home[3:], self.rig.rotation)
+
+        def less_turn(states: Floats) -> Floats:
+            return -geometry.turn_between(geometry.rotation_matrices(states[:, 3:6], self.rig.rotation), home)
+
+        states, scores = self._lowest(less_turn, self.effort.searches // 4)
+        return states[0], -float(scores[0])
+
+    def pose_error(self, noise: Floats) -> Floats:
+        """(6,): the most that each pose axis moves when every actuator is off by up to its `noise`."""
+
+        def errors(states: Floats) -> Floats:
+            jacobians = geometry.forward_jacobian(self.rig, states[:, :6], self.workspace.values(states))
+            return np.asarray(np.abs(jacobians) @ noise)
+
+        def score(trials: Floats, axes: Floats) -> tuple[Floats, Floats]:
+            each = errors(trials.reshape(-1, trials.shape[-1])).reshape(*trials.shape[:2], 6)
+            return -np.sum(each * axes, axis=-1), np.broadcast_to(axes, each.shape)
+
+        worst = np.argsort(-errors(self.samples), axis=0)[: self.effort.searches // 8]
+        axes = np.tile(np.eye(6), (len(worst), 1))
+        _, scores, axes = self._descent.minimise(score, self.samples[worst.ravel()], axes)
+        return np.asarray((-scores[:, None] * axes).max(axis=0))
+
+    def nearest_twin(self, hard: Floats) -> tuple[Floats, Floats, float] | None:
+        """A state, another pose with its actuator values, and how far that pose is outside the workspace.
+
+        Finds other assembly modes of the samples and of the `hard` states, then moves the most promising
+        states so as to draw their twins into the workspace. None if no state has a second pose.
+        """
+        count = self.effort.samples // 2
+        states = np.vstack([self.samples[:count], hard[self.rng.integers(len(hard), size=count // 2)]])
+        q = self.workspace.values(states)
+        # Most starts lie in and around the travel, where a twin would matter; the rest lie anywhere.
+        around = self.samples[self.rng.integers(len(self.samples), size=len(q)), :6]
+        around += (around - self.workspace.home[:6]) * self.rng.uniform(0, 1.5, (len(q), 1))
+        starts = self.linkage.coordinates(around, q)
+        starts[::3] = self.linkage.anywhere(q[::3], self.rng)
+        outside, twins = self._follow(states, starts, steps=20)
+        best = np.argsort(outside)[: min(self.effort.searches // 2, np.isfinite(outside).sum())]
+        if not len(best):
+            return None
+
+        def score(trials: Floats, twins: Floats) -> tuple[Floats, Floats]:
+            flat = trials.reshape(-1, trials.shape[-1])
+            outside, moved = self._follow(flat, np.concatenate([twins] * len(trials)), steps=7)
+            return outside.reshape(trials.shape[:2]), moved.reshape(len(trials), *twins.shape)
+
+        states, outside, twins = self._descent.minimise(score, states[best], twins[best])
+        return (
+            states[0],
+            self.linkage.poses(twins[:1], self.workspace.values(states[:1]))[0],
+            float(outside[0]),
+        )
+
+    def _follow(self, states: Floats, starts: Floats, steps: int) -> tuple[Floats, Floats]:
+        """Solve each state's actuator values from another start.
+
+        Returns how far each solution is outside the workspace, in rig sizes and radians, and its coordinates.
+        That distance is inf where there is no solution, or it is the state's own pose.
+        """
+        linkage, space = self.linkage, self.workspace
+        q = space.values(states)
+        ends, misfits = linkage.settle(starts, q, steps)
+        twins = states.copy()
+        twins[:, :6] = linkage.poses(ends, q)
+        excess = (twins - space.clip(twins))[:, :6] * np.repeat([1 / linkage.size, geometry.DEGREE], 3)
+        outside = np.linalg.norm(excess, axis=1) + np.maximum(misfits - linkage.allowed_misfit, 0)
+        if self.rig.lift:
+            outside += ~geometry.stands_as_at_home(self.rig, twins[:, :6], twins[:, 6])
+        else:
+            # On its other branch, a crank or slider has another value. At dead centre the two meet.
+            off_branch = np.nan_to_num(np.abs(space.values(twins) - q)) / np.ptp(space.strokes, axis=1)
+            outside += np.maximum(off_branch.max(axis=1) - SAME_POSE, 0)
+        outside[linkage.distances(twins[:, :6], states[:, :6], q) <= SAME_POSE] = np.inf
+        return outside, ends
+
+    def _lowest(self, measure: Callable[[Floats], Floats], searches: int) -> tuple[Floats, Floats]:
+        """Minimise `measure` from the lowest samples and, in case those share a valley, from random ones."""
+
+        def score(trials: Floats, notes: Floats) -> tuple[Floats, Floats]:
+            scores = measure(trials.reshape(-1, trials.shape[-1])).reshape(trials.shape[:2])
+            return scores, scores
+
+        lowest = np.argsort(measure(self.samples))[: searches // 2]
+        starts = self.samples[np.append(lowest, self.rng.integers(len(self.samples), size=searches // 2))]
+        return self._descent.minimise(score, starts, np.zeros(len(starts)))[:2]

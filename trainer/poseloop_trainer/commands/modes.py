@@ -1,0 +1,68 @@
+"""`poseloop modes`."""
+
+import sys
+
+import numpy as np
+from cyclopts.types import NonNegativeInt
+
+from poseloop import Rig
+from poseloop.arrays import Floats
+from poseloop.errors import InputError, PoseloopError
+from poseloop.parts import AXES
+from poseloop_trainer import geometry
+from poseloop_trainer.assembly import MOST_MODES, find_modes
+from poseloop_trainer.samples import Workspace
+
+# Values copied from a printed table put a pose on the workspace's edge this close to either side of it.
+_EDGE = 1e-6
+# Far past any real machine, and far short of overflow when squared.
+_LARGEST_VALUE = 1e12
+
+
+def modes(rig: str, /, *q: float, seed: NonNegativeInt = 0) -> None:
+    """List every pose found for these actuator values, whatever the travel, nearest to home first.
+
+    The last column says whether the pose is inside the workspace, outside it, or singular.
+
+    Parameters
+    ----------
+    rig
+        A rig file, or the name of a shipped rig.
+    q
+        One value for each actuator, in the rig's order and units.
+    seed
+        Another seed searches from other starts.
+    """
+    machine, values = Rig.load(rig), np.array(q)
+    if len(values) != len(machine.actuators):
+        raise InputError(f"{machine.name} has {len(machine.actuators)} actuators; got {len(values)} values")
+    if not np.all(np.abs(values) < _LARGEST_VALUE):
+        raise InputError(f"every actuator value must be finite and under {_LARGEST_VALUE:g}; got {list(q)}")
+    regular, singular = find_modes(machine, values, seed)
+    if not len(regular) + len(singular):
+        raise PoseloopError(
+            f"{machine.name}: no pose was found for these values; check their order and that they are in "
+            f"{' and '.join(dict.fromkeys(machine.actuator_units))}"
+        )
+    summary = f"poses found: {len(regular) + len(singular)}"
+    if len(singular) > MOST_MODES:
+        singular = singular[:1]
+        summary = f"poses found: {len(regular)}, and a continuous motion, of which the last row is one pose"
+    places = [
+        *np.where(_inside(machine, regular, values), "inside", "outside"),
+        *["singular"] * len(singular),
+    ]
+    print(",".join([*AXES, "workspace"]))
+    for pose, place in zip(np.vstack([regular, singular]), places, strict=True):
+        print(*(f"{value:z.10f}" for value in pose), place, sep=",")
+    print(summary, file=sys.stderr)
+
+
+def _inside(rig: Rig, poses: Floats, q: Floats) -> list[bool]:
+    size = geometry.rig_size(rig)
+    workspace = Workspace(rig, _EDGE * np.repeat([size, 1 / geometry.DEGREE], 3), rig.resolutions)
+    states = np.hstack([poses, np.tile(q[7:], (len(poses), 1))])
+    inside = workspace.contains(states)
+    if rig.kind == "hexapod":  # a crank or slider on its other branch has another value
+        inside &= np.all(np.abs(workspace.values(states) - q) <= rig.resolutions, axis=1)
+    return list(inside)

@@ -1,0 +1,160 @@
+"""The workspace check: what it passes, what it refuses, and that the poses it shows are real."""
+
+import tomllib
+from itertools import product
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+import reference
+from poseloop import Rig
+from poseloop.errors import PoseloopError
+from poseloop.parts import Travel
+from poseloop_trainer.check import check_rig, safe_travel
+from poseloop_trainer.samples import sample_workspace
+from support import DATA, poseloop
+
+WIDE = DATA / "ybt6-250-wide.toml"
+
+
+def with_travel(rig, **ranges):
+    return replace(rig, travel=replace(rig.travel, **ranges))
+
+
+def q_by_pose(rig, poses, lift=None, step=1e-5):
+    """The Jacobian of the independent inverse kinematics, by central differences."""
+    moves = step * np.eye(6)
+    columns = [
+        reference.inverse(rig, poses + m, lift) - reference.inverse(rig, poses - m, lift) for m in moves
+    ]
+    return np.stack(columns, axis=-1) / (2 * step)
+
+
+def fault(verdict, words):
+    (found,) = [fault for fault in verdict.faults if words in fault.summary]
+    return found
+
+
+def assert_twins(verdict):
+    rig, twins = verdict.rig, fault(verdict, "share actuator values")
+    one, other = reference.inverse(rig, twins.poses, twins.values[:, -1] if rig.lift else None)
+    assert one == pytest.approx(other, abs=1e-5)
+    assert np.abs(twins.poses[0] - twins.poses[1]).max() > 0.01
+    margin = np.nan_to_num(verdict.pose_margin) + 1e-9
+    assert np.all((twins.poses >= rig.bounds[:, 0] - margin) & (twins.poses <= rig.bounds[:, 1] + margin))
+
+
+@pytest.mark.parametrize("name", Rig.shipped())
+def test_shipped_rigs_pass_with_margins_that_cover_encoder_noise(name):
+    rig = Rig.load(name)
+    verdict = check_rig(rig, seed=1)
+    verdict.require()
+    assert rig.contains(verdict.hard_poses, verdict.hard_values[:, -1] if rig.lift else None).all()
+    assert verdict.actuator_margin == pytest.approx(5 * rig.resolutions)
+
+    poses, q = sample_workspace(rig, 3000, np.random.default_rng(7), edge_fraction=0.5)
+    jacobians = q_by_pose(rig, poses, q[:, -1] if rig.lift else None)
+    jacobians = jacobians[np.isfinite(jacobians).all(axis=(1, 2))]
+    sampled = (np.abs(np.linalg.pinv(jacobians)) @ verdict.actuator_margin).max(axis=0)
+    assert np.all(verdict.pose_margin >= sampled)
+    if not rig.lift:  # these differences hold the lift still, so they leave out its own noise
+        assert verdict.resolution_error * 10 == pytest.approx(sampled, rel=0.15)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_wide_rig_is_refused_with_a_singular_pose_and_twins(seed):
+    rig = Rig.load(WIDE)
+    verdict = check_rig(rig, seed)
+    singular = fault(verdict, "crosses a singularity").poses
+    assert rig.contains(singular).all()
+    assert np.linalg.cond(q_by_pose(rig, singular)[0]) > 1e6
+    assert_twins(verdict)
+
+
+def test_the_command_refuses_the_wide_rig_and_prints_a_travel_that_passes():
+    run = poseloop("check", WIDE)
+    assert run.returncode == 1 and "Traceback" not in run.stderr
+    assert "singularity" in run.stderr and "pose 2" in run.stderr
+    travel = tomllib.loads(run.stderr[run.stderr.index("[travel]") :])["travel"]
+    rig = with_travel(Rig.load(WIDE), **{axis: tuple(ends) for axis, ends in travel.items()})
+    assert check_rig(rig, seed=5).passed
+    assert np.all(
+        np.linalg.det(q_by_pose(rig, np.array([rig.home, *product(*rig.bounds)]))) * sign_at_home(rig) > 0
+    )
+    assert np.all(rig.bounds[:, 1] >= 0.7 * Rig.load(WIDE).bounds[:, 1])
+
+
+def sign_at_home(rig):
+    return np.sign(np.linalg.det(q_by_pose(rig, np.array(rig.home))))
+
+
+def test_the_command_reports_what_encoder_resolution_costs():
+    run = poseloop("check", "nichub-cranks")
+    assert run.returncode == 0
+    assert "passes" in run.stdout and "encoder counts of 0.001 deg" in run.stdout
+
+
+def test_twins_are_found_when_the_strokes_hide_the_singularity_between_them():
+    """The mirror image below the base is within stroke, and every pose on the way there is not."""
+    rig = Rig.load("rubin-camera")
+    assert_twins(check_rig(with_travel(rig, z=(-13.1, 830.0))))
+
+
+def test_twins_are_found_on_islands_too_small_to_sample():
+    """Short strokes leave only specks of workspace, around Dietmaier's poses, and no singularity in sight."""
+    rig = Rig.load(DATA / "dietmaier-40.toml")
+    strokes = reference.inverse(rig, rig.home)[:, None] + [-1e-5, 1e-5]
+    legs = tuple(replace(leg, stroke=tuple(ends)) for leg, ends in zip(rig.legs, strokes, strict=True))
+    travel = Travel(*[(-0.5, 0.5)] * 3, *[(-40.0, 40.0)] * 3)
+    assert_twins(check_rig(replace(rig, legs=legs, travel=travel, resolution=1e-8)))
+
+
+def test_a_hybrid_whose_planar_stage_turns_past_a_quarter_is_refused():
+    rig = Rig.load("sg3")
+    slides = tuple(replace(slide, stroke=(-1500.0, 1500.0)) for slide in rig.slides)
+    verdict = check_rig(with_travel(replace(rig, slides=slides), yaw=(-100.0, 100.0)))
+    assert abs(fault(verdict, "singularity").poses[0, 5]) == pytest.approx(90, abs=0.5)
+    assert_twins(verdict)
+
+
+def test_a_hybrids_samples_never_hang_below_its_base():
+    poses, q = sample_workspace(Rig.load("sg3"), 5000, np.random.default_rng(0))
+    assert np.all(poses[:, 2] - q[:, 7] - 400 > 600)
+
+
+def test_the_search_covers_the_margin_for_noise():
+    """A quarter turn is singular. 89 degrees is clear of it, but not by five coarse counts."""
+    still = dict.fromkeys(["x", "y", "z", "roll", "pitch"], (0.0, 0.0))
+    rig = with_travel(Rig.load("ybt6-250"), **still, yaw=(0.0, 89.0))
+    assert check_rig(rig).passed
+    assert fault(check_rig(replace(rig, resolution=0.1)), "singularity")
+
+
+def test_a_home_out_of_stroke_is_refused():
+    rig = replace(Rig.load("ybt6-250"), home=(0, 0, 700, 0, 0, 0))
+    with pytest.raises(PoseloopError, match=r"Home is not in the workspace: actuator 1 needs 1804\.\d+ mm"):
+        check_rig(rig).require()
+    assert safe_travel(rig) is None
+
+
+def test_parallel_legs_are_refused_with_no_travel_to_offer():
+    rig = Rig.load("ybt6-250")
+    legs = tuple(replace(leg, platform=(*leg.base[:2], 0.0)) for leg in rig.legs)
+    verdict = check_rig(replace(rig, legs=legs))
+    assert fault(verdict, "singular at home")
+    assert "[travel]" not in verdict.describe()
+
+
+def test_a_turn_past_120_degrees_is_refused():
+    verdict = check_rig(with_travel(Rig.load("ybt6-250"), yaw=(-20.0, 130.0)))
+    pose = fault(verdict, "the solver serves 120").poses[0]
+    assert np.degrees(np.arccos((np.trace(reference.rotation(verdict.rig, pose)) - 1) / 2)) > 130
+
+
+def test_a_travel_that_passes_is_kept_and_a_generous_one_is_cut():
+    rig = Rig.load("modparadex-sliders")
+    assert safe_travel(rig) == rig.travel
+    generous = replace(rig, travel=Travel(*[(-1.0, 1.0)] * 3, *[(-80.0, 80.0)] * 3))
+    assert not check_rig(generous).passed
+    assert check_rig(replace(rig, travel=safe_travel(generous)), seed=3).passed
