@@ -9,9 +9,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from poseloop import Rig
+from poseloop import Rig, geometry
 from poseloop.arrays import Floats
-from poseloop_trainer import geometry
 
 # Newton's step is cut to this many rig sizes or radians, which keeps far starts from flying off.
 _LONGEST_STEP = 0.7

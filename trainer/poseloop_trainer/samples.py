@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
-from poseloop_trainer.geometry import forward_jacobian, stands_as_at_home
+from poseloop.geometry import forward_jacobian, stands_as_at_home
 
 # Rows handled at once: few enough to stay in the cache.
 _CHUNK = 1 << 13

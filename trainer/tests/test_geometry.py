@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 import reference
-from poseloop import Rig
-from poseloop_trainer import geometry
+from poseloop import Rig, geometry
 from poseloop_trainer.samples import sample_workspace
 
 

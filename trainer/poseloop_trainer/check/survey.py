@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
+from poseloop import geometry
 from poseloop.arrays import Floats
-from poseloop_trainer import geometry
 from poseloop_trainer.assembly import SAME_POSE, linkage_of, reciprocal_conditions
 from poseloop_trainer.check.descent import Descent
 from poseloop_trainer.samples import Workspace

@@ -5,11 +5,10 @@ import sys
 import numpy as np
 from cyclopts.types import NonNegativeInt
 
-from poseloop import Rig
+from poseloop import Rig, geometry
 from poseloop.arrays import Floats
 from poseloop.errors import InputError, PoseloopError
 from poseloop.parts import AXES
-from poseloop_trainer import geometry
 from poseloop_trainer.assembly import MOST_MODES, find_modes
 from poseloop_trainer.samples import Workspace
 

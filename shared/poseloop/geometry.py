@@ -1,4 +1,4 @@
-"""Kinematics in NumPy for the host: rotations, rods, residuals and their derivatives.
+"""Kinematics in NumPy, outside the control loop: rotations, rods, residuals and their derivatives.
 
 Every function takes any leading shape. Angles are in degrees, and derivatives are per degree.
 """
@@ -6,9 +6,9 @@ Every function takes any leading shape. Angles are in degrees, and derivatives a
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.parts import CrankLeg, Leg, SliderLeg
+from poseloop.rig import Rig
 
 DEGREE = np.pi / 180
 
