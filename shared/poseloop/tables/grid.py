@@ -21,10 +21,12 @@ class Grid:
     def __init__(self, path: StrPath, max_rows: int) -> None:
         name = os.fspath(path)
         self.source, self._max_rows = name, max_rows
-        self.rows, separator = (self._sheet(name), "") if workbook.is_workbook(name) else self._text(name)
+        self.rows, self.separator = (
+            (self._sheet(name), "") if workbook.is_workbook(name) else self._text(name)
+        )
         if not any(row.is_data for row in self.rows):
             raise InputError(f"{self.source}: no row has three numbers; save the table as CSV UTF-8 or .xlsx")
-        self._numbers = Numbers(self.source, separator)
+        self._numbers = Numbers(self.source, self.separator)
         self._numbers.learn(row for row in self.rows if row.is_data)
 
     def number(self, row: Row, at: int, unit: str, scale: float) -> float:
