@@ -1,0 +1,236 @@
+"""`poseloop new`."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from cyclopts import Parameter
+from msgspec.structs import replace
+
+from poseloop import Rig
+from poseloop.arrays import Floats
+from poseloop.errors import InputError
+from poseloop.files import convert, write_atomic
+from poseloop.parts import AXES, Travel
+from poseloop_trainer.check import check_rig, safe_travel
+from poseloop_trainer.importing import design
+from poseloop_trainer.importing.joints import First, LegsIn, read_joints
+from poseloop_trainer.rig_text import new_text
+
+Pair = tuple[float, float]
+Six = tuple[float, float, float, float, float, float]
+
+
+@Parameter(name="*", group="A symmetric hexapod, in place of a joint table")
+@dataclass(frozen=True)
+class Circles:
+    """
+    Parameters
+    ----------
+    base_radius
+        Of the circle through the base joints.
+    platform_radius
+        Of the circle through the platform joints.
+    base_angle
+        Between the two base joints of a pair, in degrees.
+    platform_angle
+        Between the two platform joints of a pair, in degrees.
+    """
+
+    base_radius: float | None = None
+    platform_radius: float | None = None
+    base_angle: float | None = None
+    platform_angle: float | None = None
+
+
+@Parameter(name="*", group="Crank and slider legs")
+@dataclass(frozen=True)
+class Rods:
+    """
+    Parameters
+    ----------
+    rod
+        The rods' length. Alone, it makes the legs sliders, on vertical rails unless the table has others.
+    crank
+        The cranks' length.
+    crank_bearings
+        Where each crank points at q = 0, lying level, in degrees from x. A positive q raises its tip.
+    """
+
+    rod: float | None = None
+    crank: float | None = None
+    crank_bearings: Six | None = None
+
+
+@Parameter(name="*", group="A hybrid: four legs, three slides and a lift")
+@dataclass(frozen=True)
+class Stages:
+    """
+    Parameters
+    ----------
+    stack_height
+        From the levelling platform to the module's centre, with the lift at 0.
+    lift_stroke
+        The lift's lowest and highest value.
+    slide
+        X Y AXIS: the point that a slide moves, and x or y. Give it three times.
+    slide_stroke
+        The slides' lowest and highest value.
+    """
+
+    stack_height: float | None = None
+    lift_stroke: Pair | None = None
+    slide: Annotated[list[tuple[float, float, Literal["x", "y"]]] | None, Parameter(negative=())] = None
+    slide_stroke: Pair | None = None
+
+
+def new(
+    joints: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    stroke: Pair,
+    height: float | None = None,
+    travel: Six | None = None,
+    name: str | None = None,
+    unit: Literal["mm", "m", "in"] = "mm",
+    first: First | None = None,
+    legs_in: LegsIn | None = None,
+    force: Annotated[bool, Parameter(negative=())] = False,
+    circles: Circles = Circles(),
+    rods: Rods = Rods(),
+    stages: Stages = Stages(),
+) -> None:
+    """Write a rig file from a joint table, or from two radii, two angles and a height.
+
+    Parameters
+    ----------
+    joints
+        CSV, text or xlsx with x, y and z of each base and platform joint.
+    output
+        The rig file to write.
+    stroke
+        The legs' lowest and highest value: for a linear leg, its length from joint to joint.
+    height
+        Of the platform's frame above the base's, at home. By default 0 for joints given as assembled,
+        and otherwise the height at mid-stroke.
+    travel
+        How far x y z roll pitch yaw may each go either way. By default, one that passes `check` is proposed.
+    name
+        The rig's name. By default that of the file.
+    unit
+        Of the rig file, of these options, and of a table that states none.
+    first
+        Which joints come first in a table that does not say.
+    legs_in
+        Whether each leg is a row or a column, in a table that does not say.
+    force
+        Replace the rig file if it exists.
+    """
+    if output.exists() and not force:
+        raise InputError(f"{output} exists; choose another name, or replace it with --force")
+    hybrid = _hybrid_tables(stages)
+    vectors = _vectors(joints, circles, unit, 4 if hybrid else 6, first, legs_in)
+    plain = {
+        "name": name or output.stem,
+        "kind": "hybrid" if hybrid else "hexapod",
+        "unit": unit,
+        "home": [0.0] * 6,
+        "travel": dict.fromkeys(AXES, (0.0, 0.0)),
+        "legs": _legs(vectors, rods, stroke),
+        **hybrid,
+    }
+    rig = design.with_home(convert(plain, Rig, output), height)
+
+    remarks = [
+        f"Written by `poseloop new` from {Path(joints).name if joints else 'two radii and two angles'}."
+    ]
+    if travel:
+        plain["travel"] = {axis: (-abs(end), abs(end)) for axis, end in zip(AXES, travel, strict=True)}
+        rig = replace(rig, travel=convert(plain, Rig, output).travel)
+        check_rig(rig).require()
+    else:
+        rig = replace(rig, travel=_proposed_travel(rig))
+        remarks.append(
+            "The travel is a proposal that passes `poseloop check`. It knows nothing of collisions"
+        )
+        remarks.append("or of how far the joints swivel, so narrow it to what the machine allows.")
+    write_atomic(output, new_text(rig, remarks).encode())
+    _summarise(rig, output)
+
+
+def _vectors(
+    joints: str | None, circles: Circles, unit: str, legs: int, first: First | None, legs_in: LegsIn | None
+) -> dict[str, Floats]:
+    if joints and circles == Circles():
+        return read_joints(joints, unit, legs, first, legs_in)
+    if joints or legs != 6 or circles == Circles():
+        raise InputError(
+            "give either a joint table or, for a symmetric hexapod, its radii and angles; see --help"
+        )
+    given = _all_of(circles, "a symmetric hexapod")
+    return design.symmetric_joints(
+        *((given[f"{part}_radius"], given[f"{part}_angle"]) for part in ("base", "platform"))
+    )
+
+
+def _legs(vectors: dict[str, Floats], rods: Rods, stroke: Pair) -> list[dict[str, Any]]:
+    common: dict[str, Any] = {"type": "linear", "stroke": stroke}
+    up = np.tile([0.0, 0.0, 1.0], (len(vectors["base"]), 1))
+    if rods.crank is not None or rods.crank_bearings or "shaft" in vectors:
+        common |= {"type": "crank", "crank": rods.crank, "rod": rods.rod, "branch": 1}
+        if rods.crank_bearings:
+            zeros = design.horizontal(np.array(rods.crank_bearings))
+            vectors = vectors | {"crank_zero": zeros, "shaft": np.cross(zeros, up[0])}
+        if None in common.values() or not {"shaft", "crank_zero"} <= set(vectors):
+            raise InputError(
+                "crank legs need --crank, --rod, and either --crank-bearings or the table columns "
+                "shaft x, y, z and crank zero x, y, z"
+            )
+    elif rods.rod is not None:
+        common |= {"type": "slider", "rod": rods.rod, "branch": 1}
+        vectors = {"rail": up} | vectors
+    elif "rail" in vectors:
+        raise InputError("the table has rails, so its legs are sliders; give their length with --rod")
+    return [common | {key: values[at].tolist() for key, values in vectors.items()} for at in range(len(up))]
+
+
+def _hybrid_tables(stages: Stages) -> dict[str, Any]:
+    if stages == Stages():
+        return {}
+    given = _all_of(stages, "a hybrid")
+    return {
+        "stack_height": given["stack_height"],
+        "lift": {"stroke": given["lift_stroke"], "home": sum(given["lift_stroke"]) / 2},
+        "slides": [
+            {"platform": (x, y), "axis": axis, "stroke": given["slide_stroke"]}
+            for x, y, axis in given["slide"]
+        ],
+    }
+
+
+def _all_of(options: object, what: str) -> dict[str, Any]:
+    absent = [f"--{key.replace('_', '-')}" for key, value in vars(options).items() if value is None]
+    if absent:
+        raise InputError(f"{what} also needs {', '.join(absent)}")
+    return vars(options)
+
+
+def _proposed_travel(rig: Rig) -> Travel:
+    print("Searching for a travel that passes the check", file=sys.stderr)
+    travel = safe_travel(replace(rig, travel=design.reach(rig)))
+    if travel is None:
+        raise InputError(
+            "no travel passes the check, since the rig is singular at home; check that each base joint is "
+            "paired with its own platform joint, and that the legs are neither parallel nor meet in a point"
+        )
+    return travel
+
+
+def _summarise(rig: Rig, output: Path) -> None:
+    lines = [f"Wrote {output}: {rig.name}, a {rig.kind} in {rig.unit}, with its home at z = {rig.home[2]:g}"]
+    lines.append("  actuators at home: " + " ".join(f"{q:g}" for q in rig.inverse(rig.home)))
+    lines += ["  {:<5} {:g} to {:g}".format(axis, *getattr(rig.travel, axis)) for axis in AXES]
+    print("\n".join(lines), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""From an engineer's CAD tables and point lists to rig files."""
