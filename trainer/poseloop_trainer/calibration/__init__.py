@@ -1,0 +1,1 @@
+"""Fits a rig's geometry to measurements. See docs/calibration.md."""

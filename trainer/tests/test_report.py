@@ -1,0 +1,62 @@
+"""The HTML reports, in a real browser."""
+
+import msgspec
+import numpy as np
+
+from browser import opened
+from poseloop import Rig
+from poseloop_trainer.commands.calibrate import calibrate
+from poseloop_trainer.report import Report
+from workshop import as_built, noisy, save, visits
+
+MARKUP = "</title><img src=x onerror=alert(1)>\"'&amp; $\\frac$ ${x}"
+
+
+def assert_complete(page):
+    sizes = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+    assert sizes and all(sizes)
+    inked = (
+        "canvas => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+    )
+    assert page.eval_on_selector("canvas", inked)
+
+
+def test_names_stay_text_and_the_rig_turns(tmp_path):
+    rig = msgspec.structs.replace(Rig.load("sg3"), name=MARKUP)
+    report = Report("Check", rig, poses={MARKUP: [100, 0, 1700, 2, 0, 9]})
+    report.facts(MARKUP, {MARKUP: MARKUP})
+    report.table("Table", [MARKUP], [[MARKUP]])
+    report.curves(MARKUP, {MARKUP: [3, 2, 1]}, x=MARKUP, y=MARKUP, log=True)
+    report.histogram("Zeros and gaps", {"a": [0, 0], "b": [np.nan]}, x="error", log=True)
+    report.bars("Iterations", [0, 5, 9], x="iterations")
+    report.save(tmp_path / "report.html")
+
+    with opened((tmp_path / "report.html").as_uri()) as page:
+        assert page.title() == page.inner_text("h1") == f"Check: {MARKUP}"
+        assert page.inner_text(".facts td") == page.inner_text("option >> nth=1") == MARKUP
+        assert page.locator("img").count() == 5
+        assert_complete(page)
+
+        def picture():
+            return page.eval_on_selector("canvas", "canvas => canvas.toDataURL()")
+
+        at_home = picture()
+        page.select_option("select", index=1)
+        moved = picture()
+        page.hover("canvas")
+        page.mouse.down()
+        page.mouse.move(200, 300, steps=3)
+        assert len({at_home, moved, picture()}) == 3
+
+
+def test_the_calibration_report_names_the_outlier(tmp_path):
+    rng, name = np.random.default_rng(0), "nichub-cranks"
+    poses, q = visits(as_built(Rig.load(name), 0.2, rng), 40, rng)
+    poses[3, 0] += 2
+    table = save(tmp_path / "<b>.csv", q, noisy(poses, 0.005, 0.005, rng))
+    calibrate(name, str(table), report=tmp_path / "report.html")
+
+    with opened((tmp_path / "report.html").as_uri()) as page:
+        text = page.inner_text("main")
+        assert "line 5: off by " in text and "<b>.csv" in text and "leg 6 shaft tilt 2" in text
+        assert_complete(page)
