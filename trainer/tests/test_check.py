@@ -12,6 +12,7 @@ from poseloop import Rig
 from poseloop.errors import PoseloopError
 from poseloop.parts import Travel
 from poseloop_trainer.check import check_rig, safe_travel
+from poseloop_trainer.commands.check import check
 from poseloop_trainer.samples import sample_workspace
 from support import DATA, poseloop
 
@@ -72,8 +73,9 @@ def test_the_wide_rig_is_refused_with_a_singular_pose_and_twins(seed):
     assert_twins(verdict)
 
 
-def test_the_command_refuses_the_wide_rig_and_prints_a_travel_that_passes():
-    run = poseloop("check", WIDE)
+def test_the_command_refuses_the_wide_rig_and_prints_a_travel_that_passes(tmp_path):
+    run = poseloop("check", WIDE, "--report", tmp_path / "check.html")
+    assert "share actuator values" in (tmp_path / "check.html").read_text()
     assert run.returncode == 1 and "Traceback" not in run.stderr
     assert "singularity" in run.stderr and "pose 2" in run.stderr
     travel = tomllib.loads(run.stderr[run.stderr.index("[travel]") :])["travel"]
@@ -89,10 +91,11 @@ def sign_at_home(rig):
     return np.sign(np.linalg.det(q_by_pose(rig, np.array(rig.home))))
 
 
-def test_the_command_reports_what_encoder_resolution_costs():
-    run = poseloop("check", "nichub-cranks")
-    assert run.returncode == 0
-    assert "passes" in run.stdout and "encoder counts of 0.001 deg" in run.stdout
+def test_the_command_reports_what_encoder_resolution_costs(capsys, tmp_path):
+    check("rubin-camera", report=tmp_path / "check.html")
+    printed = capsys.readouterr().out
+    assert "passes" in printed and "encoder counts of 0.001 mm" in printed
+    assert "Worst pose error" in (tmp_path / "check.html").read_text()
 
 
 def test_twins_are_found_when_the_strokes_hide_the_singularity_between_them():

@@ -39,7 +39,7 @@ class Descent:
             better = trial_scores[best] < scores
             for kept, tried in (states, trials), (scores, trial_scores), (notes, trial_notes):
                 kept[better] = tried[best][better]
-            reach = np.minimum(reach * np.where(better, 1.3, 0.7), 1.0)
+            reach = np.minimum(reach * np.where(better, 1.3, 0.75), 1.0)
         order = np.argsort(scores, kind="stable")
         return states[order], scores[order], notes[order]
 
@@ -49,5 +49,13 @@ class Descent:
         steps = (self.samples[one] - self.samples[other]) * reach[:, None]
         # Half of the trials move one axis alone, which follows an edge of the travel.
         steps[::2] *= 3 * np.eye(width)[self.rng.integers(width, size=steps[::2].shape[:2])]
-        starts = np.tile(states, (_TRIALS, 1))
-        return self.workspace.advance(starts, steps.reshape(-1, width), _BISECTIONS).reshape(steps.shape)
+        starts = np.tile(states, (_TRIALS, 1, 1))
+        # A step into a curved limit stops dead. So the later trials back away into the workspace first and
+        # then run out to that limit again, which slides along it.
+        late = slice(_TRIALS // 2, None)
+        retreats = (self.workspace.home - states) * reach[:, None] * self.rng.random((_TRIALS // 2, count, 1))
+        retreats *= self.workspace.contains((states + retreats).reshape(-1, width)).reshape(-1, count, 1)
+        starts[late] += retreats
+        steps[late] = 3 * (steps[late] - retreats)
+        ends = self.workspace.advance(starts.reshape(-1, width), steps.reshape(-1, width), _BISECTIONS)
+        return ends.reshape(steps.shape)

@@ -18,10 +18,11 @@ class Effort:
     samples: int
     searches: int
     rounds: int
+    restarts: int
 
 
-THOROUGH = Effort(samples=3000, searches=96, rounds=30)
-QUICK = Effort(samples=400, searches=24, rounds=12)
+THOROUGH = Effort(samples=3000, searches=96, rounds=30, restarts=2)
+QUICK = Effort(samples=400, searches=24, rounds=12, restarts=0)
 
 
 class Survey:
@@ -151,4 +152,11 @@ class Survey:
 
         lowest = np.argsort(measure(self.samples))[: searches // 2]
         starts = self.samples[np.append(lowest, self.rng.integers(len(self.samples), size=searches // 2))]
-        return self._descent.minimise(score, starts, np.zeros(len(starts)))[:2]
+        states, scores, notes = self._descent.minimise(score, starts, np.zeros(len(starts)))
+        # Searches stall on ridges where several limits meet, so the leaders start afresh, each twice.
+        leaders = np.arange(searches // 3)
+        for _ in range(self.effort.restarts):
+            restarted = self._descent.minimise(score, states[leaders // 2], notes[leaders])
+            states[leaders], scores[leaders], _ = restarted
+        order = np.argsort(scores)
+        return states[order], scores[order]

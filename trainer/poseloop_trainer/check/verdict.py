@@ -32,6 +32,18 @@ class Verdict(Findings):
             return self.rig.travel
         return shrunk_travel(self.rig, np.random.default_rng(self.seed)) if len(self.hard_poses) else None
 
+    @property
+    def headings(self) -> list[str]:
+        """The pose axes with their units."""
+        return [
+            f"{axis} ({unit})" for axis, unit in zip(AXES, [self.rig.unit] * 3 + ["deg"] * 3, strict=True)
+        ]
+
+    @property
+    def pose_errors(self) -> dict[str, Floats]:
+        """The worst error on each pose axis, by its cause in the encoders."""
+        return {"rounding": self.resolution_error, f"{MARGIN_COUNTS} counts": self.pose_margin}
+
     def require(self) -> None:
         """Raise PoseloopError, with the whole explanation, unless the rig passed."""
         if not self.passed:
@@ -63,9 +75,7 @@ class Verdict(Findings):
             *lines,
             "",
             f"With encoder counts of {' and '.join(counts)}, the worst pose error from:",
-            *self._table(
-                {"rounding": self.resolution_error, f"{MARGIN_COUNTS} counts": self.pose_margin}, ".3g"
-            ),
+            *self._table(self.pose_errors, ".3g"),
             "The last row is the margin by which the edges of the travel count as inside.",
         ]
 
@@ -84,8 +94,7 @@ class Verdict(Findings):
         def line(label: str, cells: Iterable[str]) -> str:
             return f"  {label:<9}" + "".join(f"{cell:>14}" for cell in cells)
 
-        units = [self.rig.unit] * 3 + ["deg"] * 3
-        header = line("", (f"{axis} ({unit})" for axis, unit in zip(AXES, units, strict=True)))
+        header = line("", self.headings)
         return [header, *(line(label, (format(value, form) for value in row)) for label, row in rows.items())]
 
 

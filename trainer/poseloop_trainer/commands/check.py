@@ -1,12 +1,14 @@
 """`poseloop check`."""
 
+from pathlib import Path
+
 from cyclopts.types import NonNegativeInt
 
 from poseloop import Rig
 from poseloop_trainer.check import check_rig
 
 
-def check(rig: str, /, *, seed: NonNegativeInt = 0) -> None:
+def check(rig: str, /, *, seed: NonNegativeInt = 0, report: Path | None = None) -> None:
     """Search the workspace for singular or ambiguous poses.
 
     A rig that fails is refused, with the poses at fault and a travel that passes.
@@ -17,7 +19,13 @@ def check(rig: str, /, *, seed: NonNegativeInt = 0) -> None:
         A rig file, or the name of a shipped rig.
     seed
         Another seed searches from other poses.
+    report
+        Write an HTML report here, even if the rig is refused.
     """
     verdict = check_rig(Rig.load(rig), seed)
+    if report:
+        from poseloop_trainer.check.page import check_report  # loads matplotlib
+
+        check_report(verdict).save(report)
     verdict.require()
     print(verdict.describe())

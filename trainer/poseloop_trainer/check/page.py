@@ -1,0 +1,27 @@
+"""The check's verdict as an HTML report."""
+
+from poseloop.parts import AXES
+from poseloop_trainer.check.verdict import Verdict
+from poseloop_trainer.report import Report
+
+
+def check_report(verdict: Verdict) -> Report:
+    poses = {"worst conditioned": pose for pose in verdict.hard_poses[:1]}
+    for number, fault in enumerate(verdict.faults, 1):
+        poses |= {f"fault {number}, pose {index}": pose for index, pose in enumerate(fault.poses, 1)}
+    report = Report("Check", verdict.rig, poses)
+    facts: dict[str, object] = {"Verdict": "passes" if verdict.passed else "refused"}
+    facts |= {f"Fault {number}": fault.summary for number, fault in enumerate(verdict.faults, 1)}
+    if len(verdict.hard_poses):
+        facts["Condition number"] = (
+            f"{verdict.home_condition:.3g} at home, {verdict.worst_condition:.3g} at worst"
+        )
+    report.facts("Search for singular and ambiguous poses", facts)
+    report.table("Poses", ["", *verdict.headings], ([name, *pose] for name, pose in poses.items()))
+    if verdict.passed:
+        rows = ([cause, *errors] for cause, errors in verdict.pose_errors.items())
+        report.table("Worst pose error from the encoders", ["", *verdict.headings], rows)
+    elif verdict.safe_travel is not None:
+        ranges = ([axis, *getattr(verdict.safe_travel, axis)] for axis in AXES)
+        report.table("A travel that passes, as offsets from home", ["axis", "from", "to"], ranges)
+    return report
