@@ -6,7 +6,7 @@ from poseloop_trainer.report import Report
 
 
 def check_report(verdict: Verdict) -> Report:
-    poses = {"worst conditioned": pose for pose in verdict.hard_poses[:1]}
+    poses = {"worst conditioned": verdict.hard_poses[0]} if len(verdict.hard_poses) else {}
     for number, fault in enumerate(verdict.faults, 1):
         poses |= {f"fault {number}, pose {index}": pose for index, pose in enumerate(fault.poses, 1)}
     report = Report("Check", verdict.rig, poses)
