@@ -44,6 +44,7 @@ TABLES = {
         f"Platform joints\nX Y Z\n{lines(PLATFORM, SIX, ' ')}\nBase joints\n{lines(BASE, SIX, ' ')}",
         {},
     ),
+    "numbered on the right": (",".join(NAMES) + ",leg\n" + lines(np.c_[WIDE, SIX][::-1]), {}),
     "legs as columns": ("Leg,1,2,3,4,5,6\n" + lines(WIDE.T, NAMES), {}),
     "pasted with blanks": ("Leg 1 Leg 2 Leg 3 Leg 4 Leg 5 Leg 6\n" + lines(WIDE.T, NAMES, " "), {}),
     "twelve bare rows": (lines(np.vstack([PLATFORM, BASE]), separator="\t"), {"first": "platform"}),

@@ -12,10 +12,12 @@ from poseloop.tables.cells import Row, is_number
 from poseloop.tables.columns import Label
 from poseloop.tables.grid import Grid
 
+_LABELS = [Column("group", "", ("groupname", "pose")), Column("point", "", ("pointname", "name"))]
+
 
 class Point(NamedTuple):
     line: int
-    labels: list[str]  # the cells before its coordinates, such as a group and a name
+    labels: list[str]  # its group and name where a header says, or else the cells before its coordinates
     position: Floats
 
 
@@ -40,10 +42,13 @@ def read_points(path: str, unit: str, max_rows: int) -> list[Point]:
     from_title = columns.title_units(above)
     scales = [columns.scale(grid.source, *each, from_title) for each in zip(wanted, stated, strict=True)]
 
+    found = columns.locate(header, _LABELS) if header and not header.is_blank else [[]]
+    named = [cells[0] for cells in found] if all(found) else range(min(places))
+
     points = []
     for row in [*below, *(row for row in grid.rows if row.line >= first.line and not row.is_blank)]:
         position = [grid.number(row, at, unit, scale) for at, scale in zip(places, scales, strict=True)]
-        labels = [re.sub(r"\.0$", "", str(cell).strip()) for cell in row.cells[: min(places)]]
+        labels = [re.sub(r"\.0$", "", str(row.cells[at]).strip()) for at in named if at < len(row.cells)]
         points.append(Point(row.line, list(filter(None, labels)), np.array(position)))
     return points
 
