@@ -1,0 +1,102 @@
+"""`poseloop sim`."""
+
+import contextlib
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from cyclopts import Parameter
+
+from poseloop.errors import InputError
+from poseloop.files import convert, read_small, write_atomic
+from poseloop.rig import Rig
+from poseloop_edge.sim.console import Console
+from poseloop_edge.sim.plant import SITE_HEADER, Options, Plant
+
+Flag = Annotated[bool, Parameter(negative="")]
+
+
+def sim(
+    rig: str,
+    /,
+    *,
+    site: Path,
+    profile: str = "generic",
+    link: Literal["tcp", "gateway", "rtu"] = "tcp",
+    baud: int = 115200,
+    period_ms: float | None = None,
+    motion: Flag = False,
+    demo_motion: Flag = False,
+    as_built: str | None = None,
+    lag_ms: float = 2.0,
+    unhomed: Flag = False,
+    pose: tuple[float, float, float, float, float, float] | None = None,
+    plc_port: int = 0,
+    settings: str = "{}",
+    console: Flag = False,
+) -> None:
+    """Start simulated drives and write a site file for them. They run until you stop this command.
+
+    Parameters
+    ----------
+    rig
+        A rig file, or the name of a shipped rig.
+    site
+        The site file to write.
+    profile
+        The kind of drive: a shipped profile or a profile file.
+    link
+        A TCP port for each drive, one TCP gateway for all, or one RTU bus on a pseudo-terminal.
+    baud
+        The speed of the RTU bus.
+    period_ms
+        The control period to write. By default 4, or what an RTU bus needs.
+    motion
+        Write `motion = true`, so that clients can move the platform.
+    demo_motion
+        Let the platform sway by itself, until its drives are enabled.
+    as_built
+        A rig file with the machine's true geometry, where that differs from RIG.
+    lag_ms
+        The time constant with which an actuator follows its target.
+    unhomed
+        Start with the drives not homed.
+    pose
+        Start at this X Y Z ROLL PITCH YAW, and not at home.
+    plc_port
+        The port on which the runtime will serve the PLC. By default a free one.
+    settings
+        More keys for the site file, as a JSON object.
+    console
+        Take faults and questions as JSON lines on standard input.
+    """
+    given = locals()
+    options = convert({name: given[name] for name in Options.__struct_fields__}, Options, "sim")
+    try:
+        extra = msgspec.json.decode(settings, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise InputError(f"--settings is not a JSON object: {error}") from None
+    _require_replaceable(site)
+    plant = Plant(Rig.load(rig), options)
+    write_atomic(site, plant.site(extra).encode())
+    if console:
+        Console(plant)
+    else:
+        print(
+            f"{len(plant.drives)} simulated drives are running; wrote {site}. Stop with Ctrl-C.",
+            file=sys.stderr,
+        )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        plant.loop.run()
+
+
+def _require_replaceable(site: Path) -> None:
+    """A real machine's site file took work to make, and must not be lost to a slip of the hand."""
+    text = read_small(site) if site.exists() else b""
+    if text and SITE_HEADER.strip().encode() not in text:
+        raise InputError(
+            f"{site}: exists, and was not written by `poseloop sim`; choose another name or delete it"
+        )

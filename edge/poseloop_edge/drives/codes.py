@@ -1,0 +1,22 @@
+"""The numbers in the bus's arrays and calls."""
+
+# Bits of Bus.flags. ARMED means that the drive takes set-points.
+ENABLED = 1
+FAULT = 2
+HOMED = 4
+MOVING = 8
+ARMED = 16
+
+# For Bus.command. They share the name ENABLE and so on with the profile's sequences.
+ENABLE = 1
+DISABLE = 2
+HALT = 3
+RESET = 4
+HOME = 5
+MOVE = 6
+
+# Values of Bus.progress.
+IDLE = 0
+BUSY = 1
+DONE = 2
+FAILED = 3

@@ -1,0 +1,28 @@
+cimport cython
+
+from poseloop_edge.drives.channel cimport Channel
+
+
+cdef long long clock_ns() noexcept nogil
+
+
+@cython.final
+cdef class Line:
+    cdef readonly Channel channel
+    cdef readonly object link
+    cdef readonly str problem
+    cdef readonly long long finished_ns
+    cdef object _port
+    cdef int fd, _turn
+    cdef bint awaiting, _connected
+    cdef long long wake_ns
+    cdef long long _byte_ns, _gap_ns, _patience_ns
+    cdef long long _retry_ns, _quiet_ns, _unanswered_ns, _sampled_ns, _turn_ends_ns
+
+    cdef begin(self, long long now)
+    cdef advance(self, long long deadline, short events)
+    cdef bint on_last_request(self) except -1
+    cdef _connect(self, long long now)
+    cdef _send(self, long long now, long long deadline)
+    cdef Py_ssize_t _receive(self, short events) except -2
+    cdef _lose(self, str problem)

@@ -1,0 +1,194 @@
+# cython: cdivision=True
+"""Moves one link's bytes and keeps its timing, without ever blocking."""
+
+import errno as errors
+import os
+import socket
+
+from poseloop.kernel.codes import DRIVE_SILENT
+from poseloop_edge.drives.link import RtuLink
+from poseloop_edge.modbus.client import BROKEN, WAITING
+
+from cpython.bytearray cimport PyByteArray_AS_STRING
+from libc.errno cimport EAGAIN, EINTR, errno
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from posix.unistd cimport read, write
+
+from poseloop_edge.modbus.client cimport Client
+from poseloop_edge.modbus.codec cimport expected_length
+
+
+cdef extern from "<poll.h>":
+    enum: POLLERR, POLLHUP
+
+cdef long long _RETRY_NS = 50_000_000
+cdef long long _CONNECT_NS = 1_000_000_000
+
+
+cdef long long clock_ns() noexcept nogil:
+    """The same clock as time.monotonic_ns."""
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec * 1_000_000_000LL + now.tv_nsec
+
+
+cdef class Line:
+    """One socket or serial port, with the channel that decides what is said on it.
+
+    After `begin`, call `advance` whenever `fd` is readable or `wake_ns` has come, until no drive is left.
+    """
+
+    def __init__(self, link, list stations, long long gap_ns, long long period_ns):
+        rtu = isinstance(link, RtuLink)
+        self.link = link
+        self.channel = Channel(rtu, stations)
+        self.problem = ""
+        self.fd = -1
+        self._byte_ns = link.byte_ns if rtu else 0
+        self._gap_ns = gap_ns
+        # A pulled cable gives no error, so a connection that stays silent this long is made anew.
+        self._patience_ns = max(250_000_000, 4 * period_ns)
+
+    def resolve(self):
+        """Look up a host name now, so that reconnecting never has to."""
+        if not self.channel.client.rtu:
+            self.link = self.link.resolved()
+
+    def close(self):
+        if self._port is not None:
+            self._port.close()
+        self._port = None
+        self.fd = -1
+        self._connected = self.awaiting = False
+        self._unanswered_ns = 0
+
+    cdef begin(self, long long now):
+        self.channel.begin()
+        self._turn = 0
+        if self._unanswered_ns and now - self._unanswered_ns > self._patience_ns:
+            self._lose("no reply")
+        elif not self._connected:
+            self._connect(now)
+
+    cdef _connect(self, long long now):
+        try:
+            if self._port is None and now >= self._retry_ns:
+                self._retry_ns = now + _RETRY_NS
+                self._port = self.link.open()
+                self._turn_ends_ns = now + _CONNECT_NS
+            if self._port is not None:
+                self._connected = self.channel.client.rtu or _is_connected(self._port)
+                if not self._connected and now > self._turn_ends_ns:
+                    raise OSError(errors.ETIMEDOUT, "")
+        except (OSError, ValueError) as error:
+            self._lose(_describe(error))
+        if self._connected:
+            self.fd = self._port.fileno()
+            self.problem = ""
+        else:
+            self.channel.lose_link(DRIVE_SILENT)
+
+    cdef advance(self, long long deadline, short events):
+        """Do all that can be done now. `events` is what poll said of `fd`, if it was asked."""
+        cdef long long now
+        cdef Py_ssize_t received
+        cdef int verdict
+        if self.awaiting:
+            received = self._receive(events)
+            if received < 0:
+                return
+            now = clock_ns()
+            verdict = self.channel.collect(self._sampled_ns, now) if received else WAITING
+            if verdict == BROKEN:
+                return self._lose("the reply is not Modbus TCP")
+            if verdict != WAITING:
+                self._unanswered_ns = 0
+                self.finished_ns = now
+            elif now >= self._turn_ends_ns:
+                self.channel.give_up()
+            else:
+                return
+            self.awaiting = False
+        while self.channel.left and not self.awaiting:
+            now = clock_ns()
+            if self._turn != self.channel.left:
+                # Each drive gets an equal share of the time that remains, so a silent one starves no other.
+                self._turn = self.channel.left
+                self._turn_ends_ns = now + (deadline - now) // self.channel.left
+            if self.channel.client.rtu:
+                self.channel.client.clear()
+                if self._receive(events) < 0:
+                    return
+                if now < self._quiet_ns < deadline:
+                    self.wake_ns = self._quiet_ns
+                    return
+            self._send(now, deadline)
+
+    cdef bint on_last_request(self) except -1:
+        """Whether nothing remains to be sent, so that nothing is lost by reading the reply later."""
+        return self.awaiting and not self.channel.client.rtu and self.channel.on_last_request()
+
+    cdef _send(self, long long now, long long deadline):
+        cdef Client client = self.channel.client
+        cdef Py_ssize_t length = self.channel.prepare()
+        cdef long long arrives = now + length * self._byte_ns
+        cdef long long answered = arrives
+        if client.rtu:
+            answered += self._gap_ns + (expected_length(client.request, client.pdu_at) + 3) * self._byte_ns
+        if answered >= deadline or now < self._quiet_ns:
+            return self.channel.skip()
+        if write(self.fd, PyByteArray_AS_STRING(client.request), length) != length:
+            return self._lose("cannot send")
+        self.channel.sent()
+        self.awaiting = True
+        self._sampled_ns = arrives
+        self._turn_ends_ns = self.wake_ns = min(deadline, max(self._turn_ends_ns, answered + self._gap_ns))
+        if client.rtu:
+            self._quiet_ns = arrives + self._gap_ns
+        elif not self._unanswered_ns:
+            self._unanswered_ns = now
+
+    cdef Py_ssize_t _receive(self, short events) except -2:
+        """Append what has arrived to the client's inbox. Returns how much, or -1 if the link is lost."""
+        cdef Client client = self.channel.client
+        cdef Py_ssize_t count = read(
+            self.fd, PyByteArray_AS_STRING(client.inbox) + client.filled, client.room())
+        if count > 0:
+            client.filled += count
+            if client.rtu:
+                self._quiet_ns = clock_ns() + self._gap_ns
+            return count
+        # An idle serial port reads 0 bytes; a socket does so only when the peer has closed it.
+        idle = client.rtu if count == 0 else errno == EAGAIN or errno == EINTR
+        if idle and not events & (POLLERR | POLLHUP):
+            return 0
+        self._lose("the connection was closed")
+        return -1
+
+    cdef _lose(self, str problem):
+        self.problem = problem
+        self.close()
+        self.channel.lose_link(DRIVE_SILENT)
+
+
+def _is_connected(port):
+    """Whether a socket has finished connecting. Raises OSError if it has failed to."""
+    error = port.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+    if error:
+        raise OSError(error, "")
+    try:
+        # A port that nobody listens on can, on loopback, be given to us as our own.
+        if port.getpeername() == port.getsockname():
+            raise ConnectionRefusedError(errors.ECONNREFUSED, "")
+    except OSError as error:
+        if error.errno != errors.ENOTCONN:
+            raise
+        return False
+    return True
+
+
+def _describe(error):
+    number = getattr(error, "errno", None)
+    if number == errors.EAGAIN:
+        return "the port is in use by another program"
+    return os.strerror(number).lower() if number else str(error)

@@ -1,0 +1,20 @@
+cimport cython
+
+from poseloop_edge.drives.decode cimport Decoder
+
+
+@cython.final
+cdef class Sample:
+    cdef readonly long long time_ns
+    cdef readonly int culprit
+    cdef list _decoders
+    cdef double[::1] _q
+    cdef long long _longest_span_ns
+
+    @cython.locals(decoder=Decoder, worst=int, status=int, index=Py_ssize_t)
+    cpdef int update(self, long long started_ns) except -1
+
+    cdef bint _can_interpolate(self, Decoder decoder) except -1
+
+
+cdef int _gravity(int status) except -1

@@ -1,0 +1,208 @@
+# cython: annotation_typing=False, infer_types=True, wraparound=False
+"""Decides what is written to one drive. Every write on the bus starts here."""
+
+import math
+from math import nan
+
+import cython
+
+from poseloop.kernel.codes import IMPLAUSIBLE
+from poseloop_edge.drives import codes
+from poseloop_edge.drives.codes import ARMED, BUSY, DONE, ENABLED, FAILED, FAULT, HOMED, IDLE
+from poseloop_edge.drives.profile import Profile, Step
+
+if not cython.compiled:
+    from poseloop_edge.drives.channel import Station
+    from poseloop_edge.modbus.codec import put_number
+
+_SEQUENCES = {
+    codes.ENABLE: "enable",
+    codes.DISABLE: "disable",
+    codes.HALT: "halt",
+    codes.RESET: "reset",
+    codes.HOME: "home",
+    codes.MOVE: "move",
+}
+
+# A drive that has missed this many cycles in a row gets no writes, so none can pile up on the way to it.
+_MISSED_WITHOUT_WRITES = 3
+
+# A drive may take this long to drop its homed bit, which until then says nothing about the new homing.
+_HOMING_STARTS_NS = 500_000_000
+
+
+class Writer:
+    """Call `stage` before each exchange and `settle` after it. A write lives for that one exchange."""
+
+    def __init__(self, station: Station, profile: Profile, counts_per_rev: float, watchdog_ms: int) -> None:
+        self._station = station
+        self._profile = profile
+        self._counts_per_rev = counts_per_rev
+        self._watchdog_ms = watchdog_ms
+        self._reports_enabled = profile.reports("enabled")
+        self._low_first = profile.low_first
+        self._lowest_raw = -(station.decoder.wrap // 2) if profile.position.signed else 0
+        self._stream = profile.writes.stream[0] if profile.writes.stream else None
+        self._stream_data = bytearray()
+        self._stream_address = self._target_at = self._target_words = 0
+        if self._stream:
+            self._values = {"target": 0, "watchdog_ms": watchdog_ms}
+            self._put_step(self._stream)
+            self._stream_data = station.write_data[: 2 * station.write_count]
+            self._stream_address = self._stream.address
+            self._target_at = 2 * sum(profile.words(self._stream)[: self._stream.values.index("target")])
+            self._target_words = profile.position.words
+            station.write_count = 0
+        self._steps: list[Step] = []
+        self._action = 0
+        self._step_staged = self._armed = self._enabled = self._was_implausible = self._homing = False
+        self._done_ns = 0
+        self.progress = IDLE
+        self.target = nan
+
+    def flags(self) -> int:
+        flags = self._station.decoder.flags
+        if self._homing:
+            flags &= ~HOMED
+        return flags | (ENABLED if self._enabled else 0) | (ARMED if self._armed else 0)
+
+    def command(self, action: int) -> None:
+        """Start one of the profile's sequences, in place of any that is running."""
+        steps = getattr(self._profile.writes, _SEQUENCES[action])
+        state = "enabled" if self._enabled else "disabled"
+        self._steps = [step for step in steps if step.when in ("always", state)]
+        supported = bool(steps) and (self._enabled or action != codes.HOME)
+        if action in (codes.ENABLE, codes.HOME) and self._stream:
+            # The drive may remember an old target, and would leap to it.
+            self._steps.insert(0, self._stream)
+        self._values = {"watchdog_ms": self._watchdog_ms}
+        self._action = action
+        self._armed = self._armed and action == codes.MOVE
+        self._homing = action == codes.HOME
+        self.progress = BUSY if supported else FAILED
+
+    def start_move(self, target: float, speed: float, accel: float) -> None:
+        self.command(codes.MOVE)
+        raw = self._raw(target) if math.isfinite(target) else self._lowest_raw - 1
+        speed_value, accel_value = self._rates(speed, accel)
+        self._values.update(target=raw, speed=speed_value, accel=accel_value)
+        if not (self._armed and self._fits(raw) and speed_value and accel_value):
+            self.progress = FAILED
+
+    def achievable(self, speed: float, accel: float) -> tuple[float, float]:
+        """The speed and acceleration that the drive would use. 0 where it cannot go that slowly."""
+        speed_value, accel_value = self._rates(speed, accel)
+        per_rpm = self._counts_per_rev / 60
+        speed = speed_value * per_rpm if self._profile.speed_unit == "rpm" else speed_value
+        accel = accel_value
+        if self._profile.accel_unit == "ms/1000rpm" and accel_value:
+            accel = 1e6 * per_rpm / accel_value
+        scale = abs(self._station.decoder.counts_per_unit)
+        return speed / scale, accel / scale
+
+    def reaches(self, low: float, high: float) -> bool:
+        """Whether the position stays clear of its wrap from q = low to high."""
+        decoder = self._station.decoder
+        ends = [(q - decoder.zero) * decoder.counts_per_unit - self._lowest_raw for q in (low, high)]
+        return ends[0] // decoder.wrap == ends[1] // decoder.wrap
+
+    def stage(self) -> None:
+        station = self._station
+        target = self.target
+        self.target = nan
+        self._step_staged = station.written = False
+        reachable = not station.link_lost and station.decoder.missed < _MISSED_WITHOUT_WRITES
+        if self.progress == BUSY:
+            if reachable:
+                self._stage_step()
+            else:
+                self.progress = FAILED
+        elif reachable and self._armed and self._enabled and self._target_words and abs(target) < 1e300:
+            raw = self._raw(target)
+            if self._fits(raw):
+                for at in range(len(self._stream_data)):
+                    station.write_data[at] = self._stream_data[at]
+                put_number(station.write_data, self._target_at, self._target_words, self._low_first, raw)
+                station.write_address = self._stream_address
+                station.write_count = len(self._stream_data) // 2
+
+    def settle(self, now_ns: int) -> None:
+        station = self._station
+        decoder = station.decoder
+        if self._step_staged:
+            self._steps.pop(0)
+            if not station.written:
+                self.progress = FAILED
+            elif not self._steps:
+                self._complete()
+                self._done_ns = now_ns
+        if self._homing and self.progress != BUSY:
+            self._homing = decoder.flags & HOMED != 0 and now_ns - self._done_ns < _HOMING_STARTS_NS
+
+        was_enabled = self._enabled
+        if self._reports_enabled:
+            self._enabled = decoder.flags & ENABLED != 0
+        implausible = decoder.status == IMPLAUSIBLE if not decoder.missed else self._was_implausible
+        away_ns = now_ns - (decoder.sampled_ns if decoder.missed else decoder.last_sampled_ns or now_ns)
+        if (
+            station.link_lost
+            or decoder.flags & FAULT
+            or (was_enabled and not self._enabled)
+            or (implausible and not self._was_implausible)
+            or away_ns > self._watchdog_ms * 1e6
+        ):
+            self._armed = False
+            if self.progress == BUSY and self._action in (codes.ENABLE, codes.HOME, codes.MOVE):
+                self.progress = FAILED
+        self._was_implausible = implausible
+
+    def _stage_step(self) -> None:
+        decoder = self._station.decoder
+        if not self._steps:
+            self._complete()
+        elif not decoder.missed or self._action == codes.HALT:
+            self._values.setdefault("target", decoder.raw)
+            self._put_step(self._steps[0])
+            self._step_staged = True
+        elif self._action == codes.MOVE:
+            self.progress = FAILED  # It would start later than the others.
+
+    def _complete(self) -> None:
+        self.progress = DONE
+        if self._action == codes.ENABLE:
+            self._armed = True
+        if self._action in (codes.ENABLE, codes.DISABLE) and not self._reports_enabled:
+            self._enabled = self._action == codes.ENABLE
+
+    def _put_step(self, step: Step) -> None:
+        end = 0
+        for value, words in zip(step.values, self._profile.words(step), strict=True):
+            number = self._values[value] if isinstance(value, str) else value
+            end = put_number(self._station.write_data, end, words, self._low_first, number)
+        self._station.write_address = step.address
+        self._station.write_count = end // 2
+
+    def _raw(self, q: float) -> int:
+        """The register value for `q`, on the same side of any wrap as the present position."""
+        decoder = self._station.decoder
+        counts = min(max((q - decoder.zero) * decoder.counts_per_unit, -1e18), 1e18)
+        return decoder.raw - decoder.counts + int(counts + (0.5 if counts >= 0 else -0.5))
+
+    def _fits(self, raw: int) -> bool:
+        return self._lowest_raw <= raw < self._lowest_raw + self._station.decoder.wrap
+
+    def _rates(self, speed: float, accel: float) -> tuple[int, int]:
+        """The register values for a speed and an acceleration, rounded toward slow. 0 if there is none."""
+        if not (0 < speed < math.inf and 0 < accel < math.inf and self._profile.writes.move):
+            return 0, 0
+        bits = min([step.bits for step in self._profile.writes.move if {"speed", "accel"} & {*step.values}])
+        most = (1 << bits - 1) - 1
+        # The factor keeps a value that `achievable` returned from being rounded down once more.
+        scale = abs(self._station.decoder.counts_per_unit) * (1 + 1e-12)
+        speed, accel = speed * scale, accel * scale
+        if self._profile.speed_unit == "rpm":
+            speed *= 60 / self._counts_per_rev
+        if self._profile.accel_unit == "ms/1000rpm":
+            ramp_ms = 1e6 * self._counts_per_rev / 60 / accel
+            return int(min(speed, most)), math.ceil(ramp_ms) if ramp_ms <= most else 0
+        return int(min(speed, most)), int(min(accel, most))

@@ -1,0 +1,1 @@
+"""Simulated drives, served as real Modbus devices."""

@@ -1,0 +1,172 @@
+"""One simulated actuator: its motion, its encoder and the state of its drive."""
+
+import bisect
+import math
+from collections import deque
+from collections.abc import Callable
+
+_HISTORY_NS = 60 * 10**9
+
+# A long gap between reads is crossed in steps no longer than this, so that the ramps stay true.
+_STEP_S = 0.002
+
+
+class Actuator:
+    """Follows `target` with a first-order lag and a speed limit. Time passes only in `advance`."""
+
+    def __init__(
+        self,
+        q: float,
+        home: float,
+        zero: float,
+        counts_per_unit: float,
+        speed: float,
+        lag_s: float,
+        now_ns: int,
+    ) -> None:
+        self.q = self.target = q
+        self.home = home
+        self.zero = zero
+        self.counts_per_unit = counts_per_unit
+        self.speed = speed
+        self.lag_s = lag_s
+        self.enabled = self.halted = self.fault = self.homing = self.stalled = False
+        self.homed = True
+        self.encoder_error = 0.0
+        self.watchdog_ms = 0
+        self.lowest_target: float | None = None
+        self.highest_target: float | None = None
+        self.script: Callable[[int], float] | None = None
+        self._pushed_to: float | None = None
+        self._move: tuple[float, float, float, float, int] | None = None
+        self._now_ns = self._heard_ns = now_ns
+        self._history = deque([(now_ns, q)])
+
+    @property
+    def counts(self) -> int:
+        return round((self.q + self.encoder_error - self.zero) * self.counts_per_unit)
+
+    @property
+    def moving(self) -> bool:
+        return self.homing or self._move is not None or (self._following and self.q != self.target)
+
+    @property
+    def _following(self) -> bool:
+        return self.enabled and not (self.halted or self.fault)
+
+    def aim(self, counts: int) -> None:
+        """Take a new target, even while torque is off: a careless master then makes it leap."""
+        self.target = self.zero + counts / self.counts_per_unit - self.encoder_error
+        self.lowest_target = min(
+            self.target, self.target if self.lowest_target is None else self.lowest_target
+        )
+        self.highest_target = max(
+            self.target, self.target if self.highest_target is None else self.highest_target
+        )
+
+    def start_move(self, counts: int, speed: float, accel: float) -> None:
+        """Run a trapezoid. `speed` and `accel` are in counts."""
+        if self.enabled and not self.fault and speed > 0 and accel > 0:
+            self.halted = False
+            self.aim(counts)
+            scale = abs(self.counts_per_unit)
+            self._move = (self.q, self.target, speed / scale, accel / scale, self._now_ns)
+
+    def switch(self, enabled: bool) -> None:
+        self.enabled = enabled
+        self.script = None
+        if not enabled:
+            self.halt()
+
+    def halt(self) -> None:
+        self.halted = True
+        self.homing = False
+        self._move = None
+
+    def start_homing(self) -> None:
+        if self.enabled and not self.fault:
+            self.halted = self.homed = False
+            self.homing = True
+
+    def push(self, q: float) -> None:
+        """Move to `q` by hand."""
+        self.script = None
+        self._pushed_to = q
+
+    def lose_reference(self) -> None:
+        """Count from 0 here, as after a power cut."""
+        self.encoder_error = self.zero - self.q
+        self.homed = False
+
+    def hear(self, now_ns: int) -> None:
+        """A request has arrived, which feeds the watchdog."""
+        self.advance(now_ns)
+        self._heard_ns = now_ns
+
+    def advance(self, now_ns: int) -> None:
+        expires_ns = self._heard_ns + self.watchdog_ms * 1_000_000
+        if self.watchdog_ms and self.enabled and not self.halted and now_ns > expires_ns:
+            self._run_until(expires_ns)
+            self.halt()
+        self._run_until(now_ns)
+
+    def q_at(self, time_ns: int) -> float:
+        """Where it was at a time in the last minute."""
+        history = self._history
+        if self.script and time_ns >= history[0][0]:
+            return self.script(time_ns)
+        after = bisect.bisect(history, (time_ns, math.inf))
+        if after in (0, len(history)):
+            return history[-1 if after else 0][1]
+        (start_ns, start), (end_ns, end) = history[after - 1], history[after]
+        return start + (end - start) * (time_ns - start_ns) / (end_ns - start_ns)
+
+    def _run_until(self, end_ns: int) -> None:
+        while self._now_ns < end_ns:
+            stepping = not self.script and not self.stalled and (self.moving or self._pushed_to is not None)
+            now_ns = min(end_ns, self._now_ns + round(_STEP_S * 1e9)) if stepping else end_ns
+            q = self.script(now_ns) if self.script else self._step(now_ns) if stepping else self.q
+            if q != self.q:
+                if self._history[-1][0] != self._now_ns:
+                    self._history.append((self._now_ns, self.q))
+                self._history.append((now_ns, q))
+                while self._history[1][0] < now_ns - _HISTORY_NS:
+                    self._history.popleft()
+            self.q, self._now_ns = q, now_ns
+
+    def _step(self, now_ns: int) -> float:
+        seconds = (now_ns - self._now_ns) / 1e9
+        if self._pushed_to is not None:
+            q = self._toward(self._pushed_to, self.speed * seconds)
+            self._pushed_to = None if q == self._pushed_to else self._pushed_to
+            return q
+        if self.homing:
+            q = self._toward(self.home, self.speed * seconds / 2)
+            if q == self.home:
+                self.homing, self.homed, self.encoder_error, self.target = False, True, 0.0, q
+            return q
+        goal = self._along_move(now_ns)
+        distance = abs(goal - self.q)
+        if self.lag_s and distance * abs(self.counts_per_unit) > 0.01:
+            distance *= -math.expm1(-seconds / self.lag_s)
+        return self._toward(goal, min(distance, self.speed * seconds))
+
+    def _toward(self, goal: float, most: float) -> float:
+        return goal if abs(goal - self.q) <= most else self.q + math.copysign(most, goal - self.q)
+
+    def _along_move(self, now_ns: int) -> float:
+        if self._move is None:
+            return self.target
+        start, end, speed, accel, started_ns = self._move
+        distance, elapsed = abs(end - start), (now_ns - started_ns) / 1e9
+        speed = min(speed, math.sqrt(distance * accel))
+        ramp = speed / accel
+        left = (distance / speed + ramp if distance else 0) - elapsed
+        if left <= 0:
+            self._move = None
+            return end
+        if left < ramp:
+            done = distance - accel * left**2 / 2
+        else:
+            done = accel * elapsed**2 / 2 if elapsed < ramp else speed * (elapsed - ramp / 2)
+        return start + math.copysign(done, end - start)

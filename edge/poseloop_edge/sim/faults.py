@@ -1,0 +1,127 @@
+"""What can go wrong with a simulated drive, and how each fault spoils its replies."""
+
+import random
+from collections import deque
+
+from poseloop.errors import InputError
+from poseloop_edge.modbus import codec
+from poseloop_edge.sim.device import Device
+
+REPLY_FAULTS = (
+    "drop",
+    "delay",
+    "fragment",
+    "wrong_id",
+    "wrong_unit",
+    "bad_crc",
+    "short",
+    "exception",
+    "garbage",
+    "duplicate",
+)
+LASTING_FAULTS = ("silent", "unplug", "stall")
+EVENTS = ("disconnect", "reboot", "alarm", "unhome", "jump")
+
+_FOREVER = 1 << 62
+_FRAGMENT_GAP_NS = 200_000
+
+
+def frame(transaction: int | None, unit: int, pdu: bytes) -> bytearray:
+    """A TCP frame, or an RTU frame if there is no transaction id."""
+    if transaction is None:
+        data = bytearray(codec.RTU_PDU_AT) + pdu + bytes(2)
+        codec.seal_rtu(data, unit, len(data) - 2)
+    else:
+        data = bytearray(codec.TCP_PDU_AT) + pdu
+        codec.seal_tcp(data, transaction, unit, len(data))
+    return data
+
+
+class FaultyDrive:
+    """A device, as seen through whatever faults are pending."""
+
+    def __init__(self, device: Device, seed: int) -> None:
+        self.device = device
+        self.busy_until_ns = 0
+        self._random = random.Random(seed)
+        self._pending: deque[tuple[str, int, int]] = deque()
+        self._until_ns = dict.fromkeys(LASTING_FAULTS, 0)
+
+    def inject(self, kind: str, count: int, seconds: float, amount: float, now_ns: int) -> None:
+        """Start a fault. Closing connections, for "disconnect" and "reboot", is up to the port."""
+        self.advance(now_ns)
+        actuator, span_ns = self.device.actuator, round(seconds * 1e9)
+        if kind in REPLY_FAULTS:
+            self._pending.extend([(kind, count, span_ns)] if count > 0 else [])
+        elif kind in LASTING_FAULTS:
+            self._until_ns[kind] = now_ns + span_ns if span_ns else _FOREVER
+            actuator.stalled = actuator.stalled or kind == "stall"
+        elif kind == "reboot":
+            self.device.reboot()
+            self._until_ns["unplug"] = now_ns + span_ns
+        elif kind == "alarm":
+            actuator.fault = True
+            actuator.halt()
+        elif kind == "unhome":
+            actuator.homed = False
+        elif kind == "jump":
+            actuator.encoder_error += amount
+        elif kind != "disconnect":
+            raise InputError(
+                f"no fault is called {kind!r}: {', '.join(REPLY_FAULTS + LASTING_FAULTS + EVENTS)}"
+            )
+
+    def clear(self, now_ns: int) -> None:
+        self._pending.clear()
+        self._until_ns = {kind: min(until, now_ns) for kind, until in self._until_ns.items()}
+
+    def advance(self, now_ns: int) -> None:
+        actuator = self.device.actuator
+        if actuator.stalled and self._until_ns["stall"] <= now_ns:
+            actuator.advance(self._until_ns["stall"])
+            actuator.stalled = False
+        actuator.advance(now_ns)
+
+    def respond(
+        self, transaction: int | None, unit: int, request: bytes, now_ns: int
+    ) -> list[tuple[int, bytearray]]:
+        """The pieces of the reply, each with its delay in nanoseconds."""
+        if now_ns < self._until_ns["unplug"]:
+            return []
+        if self.device.actuator.stalled:
+            self.advance(now_ns)
+        kind, delay_ns = self._next_fault() if self._pending else ("", 0)
+        if kind == "exception":
+            return [
+                (0, frame(transaction, unit, bytes([request[0] | codec.EXCEPTION, codec.DEVICE_FAILURE])))
+            ]
+        pdu = self.device.answer(request, now_ns)
+        if kind == "drop" or now_ns < self._until_ns["silent"]:
+            return []
+
+        if kind == "short":
+            pdu = bytes([pdu[0], pdu[1] - 2]) + pdu[2:-2] if pdu[1] == len(pdu) - 2 > 0 else pdu[:-1]
+        elif kind == "wrong_id" and transaction is not None:
+            transaction ^= 0x8000
+        elif kind in ("wrong_id", "wrong_unit"):
+            unit ^= 0x40
+        data = frame(transaction, unit, pdu)
+        if kind == "bad_crc":
+            # TCP has no check sum of its own, so there the header takes the damage.
+            data[2 if transaction is not None else self._random.randrange(len(data))] ^= (
+                1 << self._random.randrange(8)
+            )
+        elif kind == "garbage":
+            data = bytearray(self._random.randbytes(self._random.randint(1, 40)))
+        elif kind == "duplicate":
+            data *= 2
+        elif kind == "fragment":
+            cut = self._random.randrange(1, len(data))
+            return [(0, data[:cut]), (delay_ns or _FRAGMENT_GAP_NS, data[cut:])]
+        return [(delay_ns if kind == "delay" else 0, data)]
+
+    def _next_fault(self) -> tuple[str, int]:
+        kind, count, delay_ns = self._pending.popleft()
+        if count > 1:
+            self._pending.appendleft((kind, count - 1, delay_ns))
+        return kind, delay_ns
