@@ -29,8 +29,8 @@ def print_results(table: TableReader, names: Sequence[str], convert: Conversion)
     for block in table:
         values, statuses = convert(block.values)
         write_rows(sys.stdout.buffer, values, labels[statuses].tolist())
+        sys.stdout.buffer.flush()
         counts += np.bincount(statuses, minlength=len(counts))
-    sys.stdout.buffer.flush()
 
     for status in Status:
         if counts[status] and status != Status.OK:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from poseloop import geometry
 from poseloop.arrays import Floats
 from poseloop.commands._results import TablePath, print_results
 from poseloop.errors import InputError
@@ -35,14 +36,17 @@ def inverse(rig: str, table: TablePath, /, *, lift: float | None = None) -> None
             raise InputError(f"{reader.source} has a lift column; leave out either that or --lift")
 
         def convert(rows: Floats) -> tuple[Floats, NDArray[np.integer]]:
-            q = machine.inverse(rows[:, :6], rows[:, 6] if has_lift else lift)
+            poses, lifts = rows[:, :6], rows[:, 6] if has_lift else lift
+            q = machine.inverse(poses, lifts)
             unread = np.isnan(rows[:, : 6 + has_lift]).any(axis=1)
             q[unread] = np.nan
             faults = {
                 Status.BAD_INPUT: unread,
                 Status.OUT_OF_STROKE: _outside(q, machine.strokes),
-                Status.OUT_OF_TRAVEL: _outside(rows[:, :6], machine.bounds),
+                Status.OUT_OF_TRAVEL: _outside(poses, machine.bounds),
             }
+            if machine.lift:
+                faults[Status.WRONG_BRANCH] = ~geometry.stands_as_at_home(machine, poses, lifts)
             return q, np.select(list(faults.values()), list(faults), Status.OK)
 
         print_results(reader, [column.name for column in actuator_columns(machine)], convert)

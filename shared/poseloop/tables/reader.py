@@ -164,7 +164,9 @@ class TableReader:
             if at is not None:
                 slots[at] = slot
         while piece := text.piece():
-            values, plain = scan(piece.encode(), separator, self._numbers.mark, slots, len(self.columns))
+            values, plain = scan(
+                piece.replace("\u2212", "-").encode(), separator, self._numbers.mark, slots, len(self.columns)
+            )
             values *= self._scales
             first = text.lines_read - len(plain) + 1
             lines = np.arange(first, first + len(plain))

@@ -31,7 +31,8 @@ def read_measurements(
 ) -> Measurements:
     """`export` is a tracker's point list, one group for each row; `reflectors` lists them on the platform."""
     actuators = actuator_columns(rig)
-    layouts = [[*actuators, *pose_columns(rig)[:6]], [*actuators, *_reflector_columns(rig)]]
+    # Points come first: poses beside them are most likely the commanded ones.
+    layouts = [[*actuators, *_reflector_columns(rig)], [*actuators, *pose_columns(rig)[:6]]]
     with TableReader(table, *([actuators] if export else layouts)) as reader:
         values, lines = reader.read(MAX_ROWS)
     q, measured = np.hsplit(values, [len(actuators)])
@@ -39,7 +40,7 @@ def read_measurements(
     points = None
     if export:
         names, points = _grouped(rig, export, len(q), reader.source)
-    elif reader.layout == 1:
+    elif reader.layout == 0:
         numbers = [n for n in range(1, MAX_REFLECTORS + 1) if any(reader.has(f"{axis}{n}") for axis in "xyz")]
         names, points = list(map(str, numbers)), measured.reshape(len(q), -1, 3)[:, np.subtract(numbers, 1)]
     elif reflectors:
