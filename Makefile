@@ -16,7 +16,7 @@ lint: build
 	$(BIN)/mypy
 
 build: $(VENV)/installed
-	$(BIN)/python setup.py --quiet build_ext --inplace --parallel 2
+	$(BIN)/python setup.py --quiet build_ext --inplace
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

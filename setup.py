@@ -1,10 +1,55 @@
-"""Compiles the Cython extensions."""
+"""Compiles the Cython extensions: the kernel once per instruction set, and the rest once."""
 
+import runpy
+import sysconfig
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+
+write_variant = runpy.run_path("kernel_build.py")["write_variant"]
+
+# Doubles in a register, and the flags that allow it. poseloop.compiled.cpu picks one at import.
+INSTRUCTION_SETS = {"baseline": (2, [])}
+if sysconfig.get_platform().endswith("x86_64"):
+    INSTRUCTION_SETS["avx2"] = (4, ["-mavx2", "-mfma"])
+    INSTRUCTION_SETS["avx512"] = (8, ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"])
+
+# The kernel's small arrays stay in registers only if every call is inlined and every short loop unrolled.
+KERNEL_FLAGS = [
+    "-O3",
+    "-g0",
+    "-fno-wrapv",
+    "-ffp-contract=fast",
+    "-fno-tree-vectorize",
+    "-fno-tree-loop-distribute-patterns",
+    "--param=max-completely-peel-times=40",
+    "--param=max-completely-peeled-insns=4000",
+    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
+    "-Wno-attributes",
+    "-Wno-maybe-uninitialized",
+    "-Wno-unused-function",
+]
+
+
+def kernel_extensions() -> list[Extension]:
+    found = []
+    for name, (width, flags) in INSTRUCTION_SETS.items():
+        for form, slots, lanes in (("single", width, 1), ("batch", 1, width)):
+            source = Path(f"build/kernel/{form}_{name}.pyx")
+            write_variant(source, slots, lanes)
+            found.append(
+                Extension(
+                    f"poseloop.compiled.{source.stem}",
+                    [str(source)],
+                    include_dirs=["shared/poseloop/compiled"],
+                    depends=["shared/poseloop/compiled/num.h"],
+                    define_macros=[("SLOTS", str(slots)), ("LANES", str(lanes))],
+                    extra_compile_args=[*KERNEL_FLAGS, *flags],
+                )
+            )
+    return found
 
 
 def plain_extensions() -> list[Extension]:
@@ -19,10 +64,19 @@ def plain_extensions() -> list[Extension]:
                     name,
                     [str(source)],
                     include_dirs=[str(source.parent), numpy.get_include()],
+                    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
                     extra_compile_args=["-O2", "-g0"],
                 )
             )
     return found
 
 
-setup(ext_modules=cythonize(plain_extensions(), build_dir="build/cython", include_path=["shared", "edge"]))
+setup(
+    ext_modules=cythonize(
+        kernel_extensions() + plain_extensions(),
+        build_dir="build/cython",
+        include_path=["shared", "edge"],
+        quiet=True,
+    ),
+    options={"build_ext": {"parallel": 2}},
+)

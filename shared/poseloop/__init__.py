@@ -1,7 +1,9 @@
 """Forward and inverse kinematics for hexapods and hybrid stages."""
 
+from poseloop.compiled.native import Result, Tracker
 from poseloop.errors import PoseloopError
 from poseloop.rig import Rig
+from poseloop.solver import Solver
 from poseloop.status import Status
 
-__all__ = ["PoseloopError", "Rig", "Status"]
+__all__ = ["PoseloopError", "Result", "Rig", "Solver", "Status", "Tracker"]

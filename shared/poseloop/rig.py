@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poseloop.arrays import Bools, Floats
+from poseloop.compiled.native import Inverse
 from poseloop.errors import InputError
 from poseloop.files import StrPath, load_toml
+from poseloop.kernel.load.rig import rig_model
 from poseloop.parts import AXES, CrankLeg, Leg, Lift, LinearLeg, Slide, Table, Travel
 
 MM_PER_UNIT = {"mm": 1.0, "m": 1000.0, "in": 25.4}
@@ -63,11 +65,16 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
     @classmethod
     def load(cls, source: StrPath) -> "Rig":
         """Read a rig file, or a shipped rig by its name."""
+        return load_toml(cls.locate(source), cls)
+
+    @classmethod
+    def locate(cls, source: StrPath) -> Path:
+        """The file that `load` reads."""
         if Path(source).is_file() or Path(source).suffix:
-            return load_toml(source, cls)
+            return Path(source)
         if str(source) not in cls.shipped():
             raise InputError(f"{source}: not a rig file, nor a shipped rig: {', '.join(cls.shipped())}")
-        return load_toml(_SHIPPED / f"{source}.toml", cls)
+        return _SHIPPED / f"{source}.toml"
 
     @staticmethod
     def shipped() -> list[str]:
@@ -106,9 +113,11 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
         Neither stroke nor travel is checked: see `contains`. A hybrid's `lift` is one value or one per
         pose, and is the lift's home unless given.
         """
-        from poseloop import _plain
+        return self._inverse.solve(pose, lift)
 
-        return _plain.inverse(self, pose, lift)
+    @cached_property
+    def _inverse(self) -> Inverse:
+        return Inverse(rig_model(msgspec.to_builtins(self)), self.lift.home if self.lift else 0.0)
 
     def contains(self, pose: ArrayLike, lift: ArrayLike | None = None) -> Bools:
         """Whether each pose is in the workspace: inside the travel, with every actuator within stroke."""

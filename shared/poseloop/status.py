@@ -37,7 +37,7 @@ _MEANINGS = {
     Status.NOT_CONVERGED: "No pose was found for these actuator values within the budget.",
     Status.OUT_OF_TRAVEL: "The pose lies outside the travel, where it may not be the only one.",
     Status.SINGULAR: "The pose is too close to a singularity.",
-    Status.WRONG_BRANCH: "A crank or slider is past its dead centre.",
+    Status.WRONG_BRANCH: "A crank or slider is past its dead centre, or a hybrid's stage is inverted.",
     Status.LEGS_DISAGREE: "The hybrid's four legs do not agree on one pose.",
     Status.STALE: "The last pose is older than max_age_ms.",
     Status.DRIVE_SILENT: "A drive did not answer in time.",

@@ -1,0 +1,89 @@
+"""A hexapod's cold solve, and the step from working coordinates to a checked pose."""
+
+from . import codes, layout
+from .matrix import defect, squared_norm
+from .network import guess_hexapod
+from .newton import refine
+from .num import PARTS, at, blank, divide, if_less, real, reals, splat, sqrt, sum_six, table, whole
+from .rods import anchors_move, linearise, norm, past_dead_centre, straighten
+from .rotations import make_pose, matrix_from_quaternion
+from .verdict import HUGE, excess, judge, kantorovich, unless
+
+
+def hexapod_pose(model: table, x: reals, per_norm: real, pose: reals) -> None:
+    v = blank(3)
+    position = blank(3)
+    turn = blank(3)
+    matrix = blank(9)
+    home_w = model[layout.HOME_QUATERNION + 3]
+    w = splat(home_w)
+    for axis in range(3):
+        after = (axis + 1) % 3
+        before = (axis + 2) % 3
+        g_after = at(x, 0, 3 + after)
+        g_before = at(x, 0, 3 + before)
+        # The origin moves like a joint whose anchor is where it was at home.
+        swing = g_after * model[layout.ORIGIN + before] - g_before * model[layout.ORIGIN + after]
+        v[axis] = at(x, 0, axis) + 2.0 * swing
+        # The whole rotation is the quaternion product (1, g) * home.
+        w -= at(x, 0, 3 + axis) * model[layout.HOME_QUATERNION + axis]
+        turn[axis] = model[layout.HOME_QUATERNION + axis] + home_w * at(x, 0, 3 + axis)
+        turn[axis] += g_after * model[layout.HOME_QUATERNION + before]
+        turn[axis] -= g_before * model[layout.HOME_QUATERNION + after]
+    straighten(x, v, per_norm * model[layout.SCALE], position)
+    for axis in range(3):
+        position[axis] += model[layout.HOME + axis]
+    matrix_from_quaternion(w, turn[0], turn[1], turn[2], matrix)
+    make_pose(model, position, matrix, pose)
+
+
+def find_sensitivity(model: table, rods: reals, x: reals, inverse: reals) -> real:
+    """A bound on the norm of the inverse Jacobian at x, or NaN if `inverse` is too far off to give one.
+
+    It holds for any matrix H in `inverse`: |J^-1| <= |H| / (1 - |I - HJ|). So nothing about how the solve
+    went is taken on trust.
+    """
+    jacobian = blank(6 * PARTS)
+    remainder = blank(6 * PARTS)
+    linearise(rods, x, jacobian)
+    defect(inverse, jacobian, remainder)
+    slack = 1.0 - sqrt(squared_norm(remainder))
+    return if_less(splat(0.0), slack, divide(sqrt(squared_norm(inverse)), slack), splat(model[layout.NAN]))
+
+
+def conclude(
+    model: table, q: reals, rods: reals, x: reals, inverse: reals, pose: reals, report: reals
+) -> None:
+    """Turn the end of an iteration into a pose with its status and error bound."""
+    per_norm = divide(splat(1.0), norm(x))
+    hexapod_pose(model, x, per_norm, pose)
+    sensitivity = find_sensitivity(model, rods, x, inverse)
+    error_norm = (report[layout.RESIDUAL] + model[layout.ROUNDING]) * model[layout.ROD_NORM]
+    report[layout.SENSITIVITY] = sensitivity
+    report[layout.ERROR_BOUND] = kantorovich(model, sensitivity, error_norm) * model[layout.LEVER]
+    report[layout.RESIDUAL] *= per_norm
+    status = unless(report[layout.ERROR_BOUND], splat(HUGE), splat(codes.OK), codes.SINGULAR)
+    if anchors_move(model):
+        status = if_less(
+            splat(0.0), past_dead_centre(model, rods, x, per_norm), splat(codes.WRONG_BRANCH), status
+        )
+    judge(
+        model, sum_six(q), excess(model, q, layout.STROKE_MIDDLE, layout.STROKE_REACH), status, pose, report
+    )
+
+
+def solve_cold(
+    model: table, q: reals, rods: reals, budget: int, x: reals, inverse: reals, pose: reals, report: reals
+) -> None:
+    guess_hexapod(model, q, x)
+    refine(
+        model,
+        rods,
+        x,
+        inverse,
+        whole(model[layout.DOWNHILL_STEPS]),
+        whole(model[layout.REUSE]),
+        budget,
+        report,
+    )
+    conclude(model, q, rods, x, inverse, pose, report)

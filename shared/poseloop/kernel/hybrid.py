@@ -1,0 +1,162 @@
+"""The hybrid's forward solve: six networks, and position compensation of their input.
+
+Four legs set three coordinates, so measured values never fit exactly. The part of the misfit that no pose
+can remove is the legs' disagreement. It is left out of the compensation, which therefore ends on the
+least-squares pose, and it is reported, with the yaw of the levelling stage that would explain it.
+"""
+
+from . import codes, layout
+from .matrix import clear
+from .network import guess_stage
+from .num import (
+    PARTS,
+    absolute,
+    any_less,
+    at,
+    blank,
+    divide,
+    larger,
+    real,
+    reals,
+    splat,
+    sqrt,
+    table,
+    while_less,
+    whole,
+)
+from .stages import ATTITUDE_SIZE, SLIDE_SLOPES, SLOPES_SIZE, find_attitude, stage_pose, stage_values, upright
+from .trig import RADIAN
+from .verdict import HUGE, judge, kantorovich, unless
+
+# A round also has to move the position by less than this many times the target. The move is the error of
+# the round before, which is some thousand times this one's.
+SETTLED = 1e5
+
+
+def determinant(slopes: reals, a: int, b: int, c: int) -> real:
+    """Of the three rows that start at a, b and c."""
+    total = splat(0.0)
+    for k in range(3):
+        after = (k + 1) % 3
+        before = (k + 2) % 3
+        total += slopes[a + k] * (
+            slopes[b + after] * slopes[c + before] - slopes[b + before] * slopes[c + after]
+        )
+    return total
+
+
+def find_clash(slopes: reals, clash: reals) -> real:
+    """The unit change in the four legs that no pose can follow. Returns the volume that their slopes span."""
+    clash[0] = determinant(slopes, 4, 8, 12)
+    clash[1] = -determinant(slopes, 0, 8, 12)
+    clash[2] = determinant(slopes, 0, 4, 12)
+    clash[3] = -determinant(slopes, 0, 4, 8)
+    volume = sqrt(dot_legs(clash, clash))
+    per_volume = divide(splat(1.0), volume)
+    for k in range(4):
+        clash[k] *= per_volume
+    return volume
+
+
+def dot_legs(a: reals, b: reals) -> real:
+    return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3])
+
+
+def stage_sensitivity(slopes: reals, volume: real) -> real:
+    """A bound on the norm of the inverse Jacobian, for both stages.
+
+    With three singular values, the largest two multiply to at most half the sum of all squared entries.
+    """
+    legs = splat(0.0)
+    slides = splat(0.0)
+    for k in range(3):
+        for leg in range(4):
+            legs += slopes[4 * leg + k] * slopes[4 * leg + k]
+        for slide in range(3):
+            slides += slopes[SLIDE_SLOPES + 3 * slide + k] * slopes[SLIDE_SLOPES + 3 * slide + k]
+    planar = absolute(determinant(slopes, SLIDE_SLOPES, SLIDE_SLOPES + 3, SLIDE_SLOPES + 6))
+    return 0.5 * (divide(legs, volume) + divide(slides, planar))
+
+
+def bound_error(model: table, slopes: reals, clash: reals, volume: real, misfit: real, report: reals) -> real:
+    """Report the disagreement, its yaw and an error bound that counts it. Return the status that they give.
+
+    `misfit` is the legs' misfit along `clash`, in units of SCALE.
+    """
+    by_yaw = blank(4)
+    worst = splat(0.0)
+    for k in range(4):
+        by_yaw[k] = slopes[4 * k + 3]
+        worst = larger(worst, absolute(clash[k]))
+    stiffness = dot_legs(clash, by_yaw)
+    report[layout.DISAGREEMENT] = divide(absolute(misfit), worst) * model[layout.SCALE]
+    report[layout.STAGE_YAW] = divide(misfit, stiffness) * RADIAN
+    yaw = kantorovich(
+        model, divide(splat(1.0), absolute(stiffness)), absolute(misfit) + model[layout.ROUNDING]
+    )
+    # That yaw would also change the legs in ways that the solve took for height and tilt.
+    mistaken = sqrt(larger(dot_legs(by_yaw, by_yaw) - stiffness * stiffness, splat(0.0))) * yaw
+    mistaken += 0.5 * model[layout.LIPSCHITZ] * yaw * yaw
+    sensitivity = stage_sensitivity(slopes, volume)
+    distance = kantorovich(model, sensitivity, report[layout.RESIDUAL] + model[layout.ROUNDING] + mistaken)
+    report[layout.SENSITIVITY] = sensitivity
+    report[layout.ERROR_BOUND] = distance * model[layout.LEVER] + yaw * model[layout.YAW_LEVER]
+    status = unless(report[layout.ERROR_BOUND], splat(HUGE), splat(codes.OK), codes.LEGS_DISAGREE)
+    return unless(
+        report[layout.DISAGREEMENT], splat(model[layout.MAX_DISAGREEMENT]), status, codes.LEGS_DISAGREE
+    )
+
+
+def solve_hybrid(model: table, q: reals, compensation: reals, pose: reals, report: reals) -> None:
+    """`compensation` is what is added to the networks' seven inputs: zeros, or what the last sample needed."""
+    inputs = blank(7)
+    errors = blank(7)
+    clash = blank(4)
+    stage = blank(PARTS)
+    before = blank(3)
+    attitude = blank(ATTITUDE_SIZE)
+    slopes = blank(SLOPES_SIZE)
+    per_scale = model[layout.PER_SCALE]
+    target = splat(model[layout.TARGET])
+    clear(before, 3)
+    volume = splat(0.0)
+    misfit = splat(0.0)
+    for rounds in range(whole(model[layout.BUDGET]) + 1):
+        for k in range(7):
+            inputs[k] = q[k] + compensation[k]
+        guess_stage(model, inputs, stage)
+        find_attitude(stage, attitude)
+        stage_values(model, stage, attitude, errors, slopes)
+        volume = find_clash(slopes, clash)
+        for k in range(7):
+            errors[k] = q[k] - errors[k]
+        misfit = dot_legs(clash, errors)
+        for k in range(4):
+            errors[k] -= misfit * clash[k]
+        squared = dot_legs(errors, errors)
+        moved = splat(0.0)
+        for k in range(3):
+            squared += errors[4 + k] * errors[4 + k]
+            change = at(stage, 0, k) - before[k]
+            moved += change * change
+            before[k] = at(stage, 0, k)
+        report[layout.RESIDUAL] = sqrt(squared) * per_scale
+        unfinished = report[layout.RESIDUAL]
+        if rounds > 0:
+            unfinished = larger(sqrt(moved) * (per_scale / SETTLED), unfinished)
+        if rounds == whole(model[layout.BUDGET]) or not any_less(target, unfinished):
+            break
+        report[layout.ITERATIONS] += while_less(target, unfinished, splat(1.0), splat(0.0))
+        for k in range(7):
+            compensation[k] = while_less(target, unfinished, compensation[k] + errors[k], compensation[k])
+
+    stage_pose(model, stage, attitude, q[7], pose)
+    status = bound_error(model, slopes, clash, volume, misfit * per_scale, report)
+    status = unless(splat(0.0), upright(model, slopes), status, codes.WRONG_BRANCH)
+    total = splat(0.0)
+    past_stroke = splat(-1.0)
+    for k in range(8):
+        total += q[k]
+        beyond = absolute(q[k] - model[layout.STROKE_MIDDLE + k]) - model[layout.STROKE_REACH + k]
+        past_stroke = larger(past_stroke, beyond)
+    judge(model, total, past_stroke, status, pose, report)

@@ -1,0 +1,82 @@
+"""6x6 matrices, stored as six columns of PARTS reals."""
+
+from .num import PARTS, absolute, at, blank, divide, if_less, put, real, reals, splat, sum_six
+
+# v in the singular-Jacobian guard. The paper gives no value, and large ones diverge.
+GUARD_GAIN = 0.01
+
+
+def copy(source: reals, start: int, target: reals, target_start: int, size: int) -> None:
+    for i in range(size):
+        target[target_start + i] = source[start + i]
+
+
+def clear(array: reals, size: int) -> None:
+    for i in range(size):
+        array[i] = splat(0.0)
+
+
+def multiply(matrix: reals, vector: reals, start: int, product: reals) -> None:
+    """product = matrix * the vector at vector[start]."""
+    for i in range(PARTS):
+        # Two short chains finish sooner than one long one.
+        even = matrix[i] * at(vector, start, 0)
+        odd = matrix[PARTS + i] * at(vector, start, 1)
+        for column in range(2, 6, 2):
+            even += matrix[column * PARTS + i] * at(vector, start, column)
+            odd += matrix[(column + 1) * PARTS + i] * at(vector, start, column + 1)
+        product[i] = even + odd
+
+
+def invert(matrix: reals, errors: reals, floor: real) -> None:
+    """Gauss-Jordan elimination in place, in the pivot order that the trainer chose.
+
+    A pivot below `floor` gets v * |error| added, which is the guard of C-MSFND-NR, and enough more to
+    clear the floor. The result is then the inverse of a nearby matrix: good enough to step with, and
+    never trusted until `defect` has measured it.
+    """
+    for k in range(6):
+        pivot = at(matrix, k * PARTS, k)
+        guarded = 2.0 * floor + GUARD_GAIN * absolute(at(errors, 0, k))
+        scale = divide(splat(1.0), if_less(absolute(pivot), floor, pivot + guarded, pivot))
+        put(matrix, k * PARTS, k, splat(1.0))
+        for i in range(PARTS):
+            matrix[k * PARTS + i] *= scale
+        for column in range(6):
+            if column != k:
+                factor = at(matrix, column * PARTS, k)
+                put(matrix, column * PARTS, k, splat(0.0))
+                for i in range(PARTS):
+                    matrix[column * PARTS + i] -= factor * matrix[k * PARTS + i]
+
+
+def defect(inverse: reals, matrix: reals, remainder: reals) -> None:
+    """remainder = I - inverse * matrix."""
+    clear(remainder, 6 * PARTS)
+    for column in range(6):
+        put(remainder, column * PARTS, column, splat(1.0))
+        for k in range(6):
+            factor = at(matrix, column * PARTS, k)
+            for i in range(PARTS):
+                remainder[column * PARTS + i] -= inverse[k * PARTS + i] * factor
+
+
+def polish(inverse: reals, matrix: reals) -> None:
+    """One Newton-Schulz step: squares the error of an inverse that is already close."""
+    remainder = blank(6 * PARTS)
+    change = blank(PARTS)
+    defect(inverse, matrix, remainder)
+    for column in range(6):
+        multiply(remainder, inverse, column * PARTS, change)
+        for i in range(PARTS):
+            inverse[column * PARTS + i] += change[i]
+
+
+def squared_norm(matrix: reals) -> real:
+    """The square of the Frobenius norm."""
+    rows = blank(PARTS)
+    for i in range(PARTS):
+        rows[i] = matrix[i] * matrix[i]
+        for column in range(1, 6):
+            rows[i] += matrix[column * PARTS + i] * matrix[column * PARTS + i]
+    return sum_six(rows)

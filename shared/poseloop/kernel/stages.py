@@ -1,0 +1,122 @@
+"""The hybrid's geometry, through its stage coordinates: the six-vector x1 y1 z1 roll1 pitch1 yaw1.
+
+The levelling stage rises by z1 and tilts by Ry(pitch1) * Rx(roll1). It carries the lift, and that the
+planar stage, which shifts by x1 and y1 and turns by yaw1. Actuator values are one real each: four legs,
+three slides and the lift.
+"""
+
+from . import layout
+from .matrix import clear
+from .num import PARTS, at, blank, divide, if_less, put, real, reals, splat, sqrt, table
+from .rotations import make_pose, matrix_from_angles, sines_and_cosines
+from .trig import atan2
+
+# A stage's attitude: the levelling stage's rotation matrix, then the sine and cosine of yaw1.
+YAW_SINE = 9
+YAW_COSINE = 10
+ATTITUDE_SIZE = 11
+
+# Slopes: per leg, by z1, roll1, pitch1 and the levelling stage's own yaw; per slide, by x1, y1 and yaw1.
+# An angle counts as the arc that it sweeps at a radius of SCALE.
+SLIDE_SLOPES = 16
+SLOPES_SIZE = 25
+
+
+def find_attitude(stage: reals, attitude: reals) -> None:
+    sines = blank(PARTS)
+    cosines = blank(PARTS)
+    sines_and_cosines(stage, 1.0, sines, cosines)
+    sin_roll, sin_pitch = at(sines, 0, 3), at(sines, 0, 4)
+    cos_roll, cos_pitch = at(cosines, 0, 3), at(cosines, 0, 4)
+    attitude[0] = cos_pitch
+    attitude[1] = sin_pitch * sin_roll
+    attitude[2] = sin_pitch * cos_roll
+    attitude[3] = splat(0.0)
+    attitude[4] = cos_roll
+    attitude[5] = -sin_roll
+    attitude[6] = -sin_pitch
+    attitude[7] = cos_pitch * sin_roll
+    attitude[8] = cos_pitch * cos_roll
+    attitude[YAW_SINE] = at(sines, 0, 5)
+    attitude[YAW_COSINE] = at(cosines, 0, 5)
+
+
+def stage_values(model: table, stage: reals, attitude: reals, q: reals, slopes: reals) -> None:
+    """The values of the four legs and three slides, and their slopes."""
+    joint = blank(3)
+    leg = blank(3)
+    per_scale = model[layout.PER_SCALE]
+    for k in range(4):
+        for axis in range(3):
+            joint[axis] = splat(0.0)
+            for column in range(3):
+                joint[axis] += attitude[3 * axis + column] * model[layout.PLATFORM + column * layout.ROW + k]
+            leg[axis] = joint[axis] - model[layout.BASE + axis * layout.ROW + k]
+        leg[2] += at(stage, 0, 2)
+        length = sqrt(leg[0] * leg[0] + leg[1] * leg[1] + leg[2] * leg[2])
+        q[k] = length - model[layout.OFFSET + k]
+        per_length = divide(splat(1.0), length)
+        about_x = (joint[1] * leg[2] - joint[2] * leg[1]) * per_length * per_scale
+        about_y = (joint[2] * leg[0] - joint[0] * leg[2]) * per_length * per_scale
+        about_z = (joint[0] * leg[1] - joint[1] * leg[0]) * per_length * per_scale
+        slopes[4 * k] = leg[2] * per_length
+        slopes[4 * k + 1] = about_x * attitude[0] + about_z * attitude[6]
+        slopes[4 * k + 2] = about_y
+        slopes[4 * k + 3] = about_z
+    for k in range(4, 7):
+        x, y = model[layout.PLATFORM + k], model[layout.PLATFORM + layout.ROW + k]
+        along_x, along_y = model[layout.ARM + k], model[layout.ARM + layout.ROW + k]
+        turned_x = attitude[YAW_COSINE] * x - attitude[YAW_SINE] * y
+        turned_y = attitude[YAW_SINE] * x + attitude[YAW_COSINE] * y
+        moved = along_x * (at(stage, 0, 0) + turned_x - x) + along_y * (at(stage, 0, 1) + turned_y - y)
+        q[k] = moved - model[layout.OFFSET + k]
+        row = SLIDE_SLOPES + 3 * (k - 4)
+        slopes[row] = splat(along_x)
+        slopes[row + 1] = splat(along_y)
+        slopes[row + 2] = (along_y * turned_x - along_x * turned_y) * per_scale
+
+
+def upright(model: table, slopes: reals) -> real:
+    """Above 0 if the levelling stage is on home's side of its base. Its mirror image has the same legs."""
+    return (slopes[0] + slopes[4] + slopes[8] + slopes[12]) * model[layout.BRANCH]
+
+
+def stage_pose(model: table, stage: reals, attitude: reals, lift: real, pose: reals) -> None:
+    position = blank(3)
+    matrix = blank(9)
+    height = lift + model[layout.STACK_HEIGHT]
+    for axis in range(3):
+        across, along, up = attitude[3 * axis], attitude[3 * axis + 1], attitude[3 * axis + 2]
+        position[axis] = across * at(stage, 0, 0) + along * at(stage, 0, 1) + up * height
+        matrix[3 * axis] = across * attitude[YAW_COSINE] + along * attitude[YAW_SINE]
+        matrix[3 * axis + 1] = along * attitude[YAW_COSINE] - across * attitude[YAW_SINE]
+        matrix[3 * axis + 2] = up
+    position[2] += at(stage, 0, 2)
+    make_pose(model, position, matrix, pose)
+
+
+def invert_hybrid(model: table, pose: reals, lift: real, q: reals) -> None:
+    """From a pose and a lift height to all eight actuator values, in closed form.
+
+    The legs are NaN if the levelling stage would have to pass through its base.
+    """
+    matrix = blank(9)
+    stage = blank(PARTS)
+    attitude = blank(ATTITUDE_SIZE)
+    slopes = blank(SLOPES_SIZE)
+    matrix_from_angles(model, pose, matrix)
+    clear(stage, PARTS)
+    # Only the levelling stage tilts the module's z axis, and only yaw1 turns about it.
+    put(stage, 0, 3, atan2(-matrix[5], sqrt(matrix[2] * matrix[2] + matrix[8] * matrix[8])))
+    put(stage, 0, 4, atan2(matrix[2], matrix[8]))
+    put(stage, 0, 5, atan2(matrix[3], matrix[4]))
+    find_attitude(stage, attitude)
+    x, y = at(pose, 0, 0), at(pose, 0, 1)
+    above = divide(lift + model[layout.STACK_HEIGHT] - attitude[2] * x - attitude[5] * y, attitude[8])
+    put(stage, 0, 0, attitude[0] * x + attitude[6] * above)
+    put(stage, 0, 1, attitude[1] * x + attitude[4] * y + attitude[7] * above)
+    put(stage, 0, 2, at(pose, 0, 2) - above)
+    stage_values(model, stage, attitude, q, slopes)
+    for k in range(4):
+        q[k] = if_less(splat(0.0), upright(model, slopes), q[k], splat(model[layout.NAN]))
+    q[7] = lift

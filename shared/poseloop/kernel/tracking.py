@@ -1,0 +1,123 @@
+"""Following a hexapod in motion: ARMA predicts the start, and Newton finishes from the last inverse Jacobian.
+
+Each of the six working coordinates has its own ARMA model of its second difference, so steady motion is
+predicted exactly. A model counts only while it has lately beaten the straight line, so one that was fitted
+to another motion does no harm. None of this can make a pose wrong: a warm result passes the same checks as
+a cold one, or is replaced by one.
+"""
+
+from . import codes, layout
+from .hexapod import conclude, solve_cold
+from .matrix import clear, copy, polish
+from .newton import newton_step, refresh
+from .num import PARTS, absolute, any_less, blank, if_less, load, reals, splat, table, whole
+from .rods import RODS_SIZE, evaluate, linearise, place_rods
+
+# The six-vectors of the state. All zeros is a tracker that has seen nothing.
+WARM = 0  # 1 after a good pose
+LAST = PARTS
+VELOCITY = 2 * PARTS
+NEXT = 3 * PARTS
+FORECAST = 4 * PARTS  # of the next second difference
+HANDICAP = 5 * PARTS  # the model's recent error less the straight line's
+BENDS = 6 * PARTS  # past second differences, newest first
+SURPRISES = BENDS + layout.MAX_AR * PARTS  # past errors of the forecast
+INVERSE = SURPRISES + layout.MAX_MA * PARTS
+
+# A prediction further off than this share of the platform's size is worse than the network's guess.
+JUMP = 0.03
+HANDICAP_MEMORY = 0.9
+
+
+def push(state: reals, start: int, depth: int, i: int, values: reals) -> None:
+    for age in range(depth - 1, 0, -1):
+        state[start + age * PARTS + i] = state[start + (age - 1) * PARTS + i]
+    state[start + i] = values[i]
+
+
+def predict(model: table, state: reals, x: reals) -> None:
+    """Take in a solved pose, and forecast the next."""
+    bend = blank(PARTS)
+    surprise = blank(PARTS)
+    for i in range(PARTS):
+        velocity = x[i] - state[LAST + i]
+        bend[i] = velocity - state[VELOCITY + i]
+        surprise[i] = bend[i] - state[FORECAST + i]
+        push(state, BENDS, layout.MAX_AR, i, bend)
+        push(state, SURPRISES, layout.MAX_MA, i, surprise)
+        # Oldest first: only the newest terms have to wait for x.
+        forecast = splat(0.0)
+        for age in range(layout.MAX_AR - 1, -1, -1):
+            forecast += state[BENDS + age * PARTS + i] * load(model, layout.AR + age * layout.ROW, i)
+            if age < layout.MAX_MA:
+                forecast += state[SURPRISES + age * PARTS + i] * load(model, layout.MA + age * layout.ROW, i)
+        handicap = HANDICAP_MEMORY * state[HANDICAP + i] + (absolute(surprise[i]) - absolute(bend[i]))
+        line = x[i] + velocity
+        state[NEXT + i] = if_less(handicap, splat(0.0), line + forecast, line)
+        state[LAST + i] = x[i]
+        state[VELOCITY + i] = velocity
+        state[FORECAST + i] = forecast
+        state[HANDICAP + i] = handicap
+
+
+def restart(state: reals, x: reals) -> None:
+    """Start a new history at x. The last step is kept as the velocity, so that fast motion is caught up."""
+    velocity = blank(PARTS)
+    for i in range(PARTS):
+        velocity[i] = state[WARM] * (x[i] - state[LAST + i])
+    clear(state, INVERSE)
+    state[WARM] = splat(1.0)
+    for i in range(PARTS):
+        state[LAST + i] = x[i]
+        state[VELOCITY + i] = velocity[i]
+        state[NEXT + i] = x[i] + velocity[i]
+
+
+def refine_warm(model: table, rods: reals, x: reals, inverse: reals, report: reals) -> int:
+    """Step from a prediction. Return the steps spent, which is 0 after a jump."""
+    errors = blank(PARTS)
+    jacobian = blank(6 * PARTS)
+    target = splat(model[layout.TARGET])
+    residual = evaluate(rods, x, errors)
+    steps = 0
+    if any_less(residual, splat(JUMP)):
+        linearise(rods, x, jacobian)
+        polish(inverse, jacobian)
+        while steps < layout.WARM_STEPS:
+            if steps == layout.WARM_STEPS - 1:
+                refresh(model, rods, x, errors, inverse)
+            residual = newton_step(rods, inverse, x, errors, target, residual)
+            steps += 1
+            if any_less(residual, target):
+                break
+    report[layout.RESIDUAL] = residual
+    report[layout.ITERATIONS] = splat(steps)
+    return steps
+
+
+def is_ok(report: reals) -> bool:
+    return any_less(report[layout.STATUS], splat(codes.OK + 0.5))
+
+
+def track_hexapod(model: table, state: reals, q: reals, pose: reals, report: reals) -> None:
+    rods = blank(RODS_SIZE)
+    x = blank(PARTS)
+    inverse = blank(6 * PARTS)
+    place_rods(model, q, rods)
+    spent = 0
+    if any_less(splat(0.0), state[WARM]):
+        copy(state, NEXT, x, 0, PARTS)
+        copy(state, INVERSE, inverse, 0, 6 * PARTS)
+        spent = refine_warm(model, rods, x, inverse, report)
+        if spent > 0:
+            conclude(model, q, rods, x, inverse, pose, report)
+            if is_ok(report):
+                predict(model, state, x)
+                copy(inverse, 0, state, INVERSE, 6 * PARTS)
+                return
+    solve_cold(model, q, rods, whole(model[layout.BUDGET]) - spent, x, inverse, pose, report)
+    if is_ok(report):
+        restart(state, x)
+        copy(inverse, 0, state, INVERSE, 6 * PARTS)
+    else:
+        clear(state, INVERSE)

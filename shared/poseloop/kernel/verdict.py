@@ -1,0 +1,59 @@
+"""What `ok` means: the checks that every pose passes, whichever mechanism and start it came from."""
+
+from . import codes, layout
+from .num import PARTS, absolute, blank, if_less, load, max_six, real, reals, splat, table
+
+
+HUGE = 1e30  # every finite error bound is below this
+
+
+def excess(model: table, values: reals, middle: int, reach: int) -> real:
+    """Above 0 if any entry of a six-vector is outside its limits."""
+    beyond = blank(PARTS)
+    for i in range(PARTS):
+        beyond[i] = absolute(values[i] - load(model, middle, i)) - load(model, reach, i)
+    return max_six(beyond)
+
+
+def kantorovich(model: table, sensitivity: real, residual: real) -> real:
+    """How far the exact solution can be, given bounds on the norms of the inverse Jacobian and the residual.
+
+    With eta = sensitivity * residual and h = sensitivity * eta * LIPSCHITZ, the theorem puts a solution
+    within eta (1 - sqrt(1 - 2h)) / h <= eta (1 + 2h) if h <= 1/2. Otherwise it says nothing: NaN.
+    """
+    eta = sensitivity * residual
+    h = sensitivity * eta * model[layout.LIPSCHITZ]
+    return if_less(h, splat(0.5), eta * (1.0 + 2.0 * h), splat(model[layout.NAN]))
+
+
+def unless(measure: real, limit: real, status: real, fault: float) -> real:
+    """Keep the status only if the measure is below its limit. A NaN is not."""
+    return if_less(measure, limit, status, splat(fault))
+
+
+def judge(model: table, input_sum: real, past_stroke: real, status: real, pose: reals, report: reals) -> None:
+    """Finish the report and the pose. `status` is the mechanism's own verdict, and later faults outrank it.
+
+    The report comes with its residual in units of SCALE, and leaves with it in the rig's.
+    """
+    zero = splat(0.0)
+    nan = splat(model[layout.NAN])
+    target = splat(model[layout.TARGET])
+    # Not finite if any input is not, even where a maximum has dropped the NaN.
+    poison = input_sum * 0.0
+    residual = report[layout.RESIDUAL] + poison
+    status = unless(
+        report[layout.SENSITIVITY], splat(model[layout.SENSITIVITY_LIMIT]), status, codes.SINGULAR
+    )
+    status = unless(
+        excess(model, pose, layout.TRAVEL_MIDDLE, layout.TRAVEL_REACH), zero, status, codes.OUT_OF_TRAVEL
+    )
+    status = unless(residual, target, status, codes.NOT_CONVERGED)
+    status = unless(past_stroke, zero, status, codes.OUT_OF_STROKE)
+    status = unless(poison, splat(1.0), status, codes.BAD_INPUT)
+    for i in range(PARTS):
+        pose[i] = if_less(residual, target, pose[i], nan)
+    report[layout.STATUS] = status
+    report[layout.RESIDUAL] = residual * model[layout.SCALE]
+    bound = report[layout.ERROR_BOUND] * model[layout.SCALE] + model[layout.BOUND_FLOOR]
+    report[layout.ERROR_BOUND] = if_less(status, splat(codes.OK + 0.5), bound, nan)
