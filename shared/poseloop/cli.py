@@ -58,7 +58,7 @@ _COMMANDS = {
 }
 
 _EXTRAS = {
-    "train": ("torch", "scipy", "pymoo", "statsmodels", "matplotlib", "onnx"),
+    "train": ("torch", "scipy", "pymoo", "statsmodels", "threadpoolctl", "matplotlib", "onnx"),
     "board": ("mpremote", "mpy_cross"),
     "watch": ("viser",),
 }

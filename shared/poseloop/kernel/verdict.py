@@ -3,7 +3,6 @@
 from . import codes, layout
 from .num import PARTS, absolute, blank, if_less, load, max_six, real, reals, splat, table
 
-
 HUGE = 1e30  # every finite error bound is below this
 
 

@@ -36,14 +36,19 @@ def build_model(description: Json, tables: Tables, epsilon: float = DOUBLE_EPSIL
         append_hybrid_networks(model, tables)
     else:
         size, radius = store_hexapod_frame(model, rig, order)
-        model[layout.DOWNHILL_STEPS] = description["downhill_steps"]
-        model[layout.REUSE] = sum(1 << step for step in description["reuse_steps"])
-        store(model, layout.FACTORS, tables["factors"])
-        store(model, layout.SHRINK, tables["shrink"])
+        store_coefficients(model, description, tables)
         store_predictor(model, tables)
         append_hexapod_network(model, description, tables)
     _store_precision(model, description["tolerance"], epsilon, size, radius)
     return model
+
+
+def store_coefficients(model: numbers, description: Json, tables: Tables) -> None:
+    """What the genetic algorithm tunes."""
+    model[layout.DOWNHILL_STEPS] = description["downhill_steps"]
+    model[layout.REUSE] = sum(1 << step for step in description["reuse_steps"])
+    store(model, layout.FACTORS, tables["factors"])
+    store(model, layout.SHRINK, tables["shrink"])
 
 
 def tolerance_of(model: numbers) -> float:

@@ -1,0 +1,78 @@
+"""`poseloop train`."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from cyclopts.types import NonNegativeInt
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+from poseloop import Rig
+from poseloop.errors import InputError
+from poseloop_trainer import pipeline
+from poseloop_trainer.training.summary import facts, write_report
+
+
+def train(
+    rig: str,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    seed: NonNegativeInt = 0,
+    log: str | None = None,
+    period_ms: float = 4.0,
+    report: Path | None = None,
+) -> None:
+    """Check the rig, train, validate on a million fresh poses, and export a bundle.
+
+    Parameters
+    ----------
+    rig
+        A rig file, or the name of a shipped rig.
+    output
+        The bundle to write. It is left as it was unless every pose is solved.
+    seed
+        The same seed gives the same bytes on one machine.
+    log
+        A table of real motion, one row per control period, to fit the predictor to.
+    period_ms
+        The control period of the simulated motion that is used without a log.
+    report
+        Also write an HTML report.
+    """
+    machine = Rig.load(rig)
+    if not 0.01 <= period_ms <= 1000:
+        raise InputError(f"--period-ms is {period_ms}; it must be from 0.01 to 1000")
+    taken = [Rig.locate(rig), *([Path(log)] if log else [])]
+    for target in filter(None, (output, report)):
+        _require_writable(target, taken)
+        taken.append(target)
+
+    columns = ("{task.description:<18}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True)) as bars:
+
+        def stage(name: str) -> Callable[[float], None]:
+            task = bars.add_task(name, total=1 - 1e-9)
+            return lambda share: bars.advance(task, share)
+
+        training = pipeline.train(machine, seed, stage, log=log, period_ms=period_ms)
+    training.bundle.save(output)
+    print(f"Wrote {output} for {machine.name}.", file=sys.stderr)
+    for label, text in facts(training).items():
+        print(f"  {label + ':':<12}{text}", file=sys.stderr)
+    if report:
+        write_report(training, report)
+
+
+def _require_writable(target: Path, taken: list[Path]) -> None:
+    """Refuse now what would fail, or destroy an input, only after training."""
+    if target.resolve() in [path.resolve() for path in taken]:
+        raise InputError(
+            f"{target}: this file is already an input or output of this command; give another name"
+        )
+    if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        raise InputError(f"{target}: cannot write there; give a file in a folder that exists and is writable")

@@ -1,0 +1,136 @@
+"""From a rig to a validated bundle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from poseloop import PoseloopError, Rig, Solver
+from poseloop.bundle import Bundle
+from poseloop.files import StrPath
+from poseloop.kernel import layout
+from poseloop_trainer.check import check_rig
+from poseloop_trainer.samples import sample_workspace
+from poseloop_trainer.training.design import Design
+from poseloop_trainer.training.hexapod import hexapod_designs
+from poseloop_trainer.training.hybrid import hybrid_designs
+from poseloop_trainer.training.motions import logged_motion
+from poseloop_trainer.training.run import Progress, Run
+from poseloop_trainer.training.validation import Validation, validate
+
+TOLERANCE = 1e-9
+VALIDATION_POSES = 1_000_000
+
+_TRIAL_BUDGET = 24
+_TRIAL_POSES = 100_000
+# Steps allowed beyond the most that any trial pose took. Each squares the error, so two reach far into the tail.
+_SPARE_STEPS = 2
+# A pose is called singular when it is this many times more sensitive than any that the workspace showed.
+_SENSITIVITY_ROOM = 4.0
+_TEST_VECTORS = 16
+
+
+@dataclass(frozen=True)
+class Training:
+    bundle: Bundle
+    run: Run
+    validation: Validation
+
+
+def _silent(stage: str) -> Callable[[float], None]:
+    return lambda share: None
+
+
+def train(
+    rig: Rig,
+    seed: int = 0,
+    progress: Progress = _silent,
+    *,
+    log: StrPath | None = None,
+    period_ms: float = 4.0,
+    validation_poses: int = VALIDATION_POSES,
+) -> Training:
+    """Raises PoseloopError if the rig fails its check, or if no bundle solves every validation pose."""
+    if log and rig.kind == "hybrid":
+        raise PoseloopError(f"{log}: a hybrid's tracker has no predictor to fit; leave out the log")
+    motion = logged_motion(rig, log) if log else None
+    # The matrices are too small to share out, and one thread always sums in the same order.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            advance = progress("Workspace check")
+            verdict = check_rig(rig, seed)
+            verdict.require()
+            advance(1)
+            none_missed = np.empty((0, 6)), np.empty((0, len(rig.actuators)))
+            run = Run(
+                rig,
+                verdict,
+                np.random.default_rng(seed),
+                progress,
+                period_ms / 1000,
+                log,
+                motion,
+                *none_missed,
+            )
+            return _first_valid(run, validation_poses)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _first_valid(run: Run, validation_poses: int) -> Training:
+    rig = run.rig
+    designs = hybrid_designs if rig.kind == "hybrid" else hexapod_designs
+    found = Validation()
+    for design in designs(run, _base_design(run)):
+        bundle, cold_steps = _finish(run, design)
+        found = validate(Solver(bundle), validation_poses, cold_steps, run.rng, run.stage("Validation"))
+        if not found.missed:
+            Solver(bundle).self_test()
+            return Training(bundle, run, found)
+        run.missed_poses = np.vstack([found.missed_poses, run.missed_poses])
+        run.missed_values = np.vstack([*found.missed_values, run.missed_values])
+    raise PoseloopError(
+        f"{rig.name}: no bundle was written, because the best one missed {found.missed} of {found.poses:,} "
+        f"poses: {found.first_miss}. Reduce the travel or the strokes near that pose."
+    )
+
+
+def _base_design(run: Run) -> Design:
+    """All that does not depend on the networks."""
+    poses, q = sample_workspace(run.rig, 4096, run.rng)
+    description = {
+        "rig": msgspec.to_builtins(run.rig),
+        "tolerance": TOLERANCE,
+        "budget": _TRIAL_BUDGET,
+        "sensitivity_limit": 1e9,
+        "order": list(range(q.shape[1])),
+    }
+    # An actuator that this travel never moves would otherwise have its noise blown up to full scale.
+    reach = np.maximum(np.ptp(q, axis=0) / 2, 20 * run.verdict.actuator_margin)
+    tables = {
+        "actuator_margin": run.verdict.actuator_margin,
+        "pose_margin": run.verdict.pose_margin,
+        "input_middle": (q.max(axis=0) + q.min(axis=0)) / 2,
+        "input_gain": 1 / reach,
+        "test_poses": poses[:_TEST_VECTORS],
+        "test_values": q[:_TEST_VECTORS],
+    }
+    return Design(description, tables)
+
+
+def _finish(run: Run, design: Design) -> tuple[Bundle, int]:
+    """Fix the budget and the singularity limit. Also returns the steps that a cold solve may take."""
+    q = np.vstack(
+        [run.verdict.hard_values, run.missed_values, sample_workspace(run.rig, _TRIAL_POSES, run.rng)[1]]
+    )
+    result = design.kernel().solve(q)
+    cold_steps = int(result.iterations.max(where=result.ok, initial=1)) + _SPARE_STEPS
+    sensitivity = float(result.note(layout.SENSITIVITY).max(where=result.ok, initial=0))
+    # A tracker may spend some steps on a warm start, and must still have a whole cold solve left.
+    budget = cold_steps + (layout.WARM_STEPS if run.rig.kind == "hexapod" else 0)
+    return design.changed(budget=budget, sensitivity_limit=_SENSITIVITY_ROOM * sensitivity).pack(), cold_steps

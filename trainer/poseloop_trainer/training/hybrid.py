@@ -1,0 +1,69 @@
+"""Designs a hybrid's solver: six networks from seven actuator values to one stage coordinate each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from poseloop import Rig
+from poseloop.arrays import Floats
+from poseloop.geometry import stage_coordinates, stage_jacobian
+from poseloop.kernel import layout
+from poseloop.rig import MM_PER_UNIT
+from poseloop_trainer.training.design import Design
+from poseloop_trainer.training.levenberg import fit_network
+from poseloop_trainer.training.run import Run
+
+STAGE_AXES = ("x1", "y1", "z1", "roll1", "pitch1", "yaw1")
+
+_SAMPLES = 2000
+_ATTEMPTS = 3
+
+# Training inputs are off by this share of their range in every direction that leaves the answer unchanged.
+_DISAGREEMENT = 0.01
+
+
+def default_disagreement(rig: Rig) -> float:
+    """Rounding alone makes up to two counts. 0.05 mm in one leg of the SG-III would mean 0.02 degrees of yaw."""
+    return max(0.05 / MM_PER_UNIT[rig.unit], 10 * float(rig.resolutions[0]))
+
+
+def hybrid_designs(run: Run, base: Design) -> Iterator[Design]:
+    """Each later design is trained for longer, and has seen the poses that were missed."""
+    rig = run.rig
+    base = base.changed(max_disagreement=rig.max_disagreement or default_disagreement(rig))
+    for attempt in range(1, 1 + _ATTEMPTS):
+        poses, q = run.training_samples(_SAMPLES)
+        stages = stage_coordinates(rig, poses, q[:, 7])
+        scaled = (_with_disagreement(rig, stages, q, run.rng) - base.tables["input_middle"]) * base.tables[
+            "input_gain"
+        ]
+        advance = run.stage("Six networks")
+        networks = []
+        for axis, name in enumerate(STAGE_AXES):
+            network, run.network_errors[name] = fit_network(
+                scaled[:, :7], stages[:, axis : axis + 1], layout.HYBRID_HIDDEN, run.rng, steps=150 * attempt
+            )
+            networks.append(network)
+            advance(1 / len(STAGE_AXES))
+        hidden = np.vstack([network.hidden for network in networks]).astype(np.float32)
+        output = np.vstack([network.output for network in networks]).astype(np.float32)
+        yield base.changed(
+            {
+                "hidden.weight": hidden[:, :-1],
+                "hidden.bias": hidden[:, -1],
+                "output.weight": output[:, :-1],
+                "output.bias": output[:, -1],
+            }
+        )
+
+
+def _with_disagreement(rig: Rig, stages: Floats, q: Floats, rng: np.random.Generator) -> Floats:
+    """Values whose least-squares pose is still the same.
+
+    Exact values span only three of the legs' four dimensions. Networks that saw nothing else could do
+    anything in the fourth, where measured values always have some part.
+    """
+    clash = np.linalg.svd(stage_jacobian(rig, stages, q)[:, :4, 2:5])[0][..., 3]
+    changed = q.copy()
+    changed[:, :4] += clash * rng.normal(0, _DISAGREEMENT * np.ptp(q[:, :4]), (len(q), 1))
+    return changed

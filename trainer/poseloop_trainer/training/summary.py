@@ -1,0 +1,54 @@
+"""What `poseloop train` says about a finished run: in a few lines, or as an HTML report."""
+
+import numpy as np
+
+from poseloop.files import StrPath
+from poseloop_trainer.pipeline import Training
+
+
+def facts(training: Training) -> dict[str, str]:
+    bundle, run, found = training.bundle, training.run, training.validation
+    description, unit = bundle.description, bundle.rig.unit
+    steps = np.flatnonzero(found.iterations)
+    guess = f"first guess off by {found.guess_errors.mean():.2g} {unit} on average"
+    lines = {"Bundle": f"{len(bundle.data):,} bytes, checksum {bundle.checksum[:8]}"}
+    if bundle.rig.kind == "hybrid":
+        lines["Networks"] = f"six of 8 neurons, {guess}"
+    else:
+        reused = ", ".join(str(step + 1) for step in description["reuse_steps"]) or "none"
+        lines["Network"] = (
+            f"{1 + description['blocks']} layers of {len(bundle.tables['input.bias'])} neurons, {guess}"
+        )
+        lines["Refinement"] = (
+            f"{description['downhill_steps']} downhill steps; steps that reuse a Jacobian: {reused}; "
+            f"{run.work['tuned'] / run.work['plain Newton']:.0%} of plain Newton's work"
+        )
+        lines["Predictor"] = (
+            "ARMA orders " + " ".join(f"({p},{q})" for p, q in run.orders) if run.orders else "linear"
+        )
+    lines["Steps"] = (
+        f"{np.average(steps, weights=found.iterations[steps]):.2f} on average and {steps[-1]} at most, cold; "
+        f"the budget is {description['budget']}"
+    )
+    lines["Validation"] = (
+        f"{found.poses:,} fresh poses, none missed; "
+        f"worst error {found.worst_position_error:.1e} {unit} and {found.worst_angle_error:.1e} deg"
+    )
+    return lines
+
+
+def write_report(training: Training, path: StrPath) -> None:
+    from poseloop_trainer.report import Report
+
+    run, found = training.run, training.validation
+    report = Report("Training", run.rig, poses={"worst conditioned": run.verdict.hard_poses[0]})
+    report.facts("Result", facts(training))
+    report.curves("Network training", run.network_errors, x="evaluation", y="RMS error, scaled", log=True)
+    if run.generations:
+        plain = [run.work["plain Newton"]] * len(run.generations)
+        curves = {"best so far": run.generations, "plain Newton": plain}
+        report.curves("Genetic algorithm", curves, x="generation", y="operations per pose")
+    errors = {"first guess": found.guess_errors, "solved": found.position_errors}
+    report.histogram("Position error", errors, x=f"error ({run.rig.unit})", log=True)
+    report.bars("Steps of a cold solve", np.trim_zeros(found.iterations, "b"), x="steps")
+    report.save(path)
