@@ -25,9 +25,10 @@ cdef class Word:
 cdef class Ring:
     cdef readonly object dtype
     cdef readonly int64_t capacity
-    cdef Word _written
+    cdef Word count
     cdef unsigned char[::1] _slots
     cdef Py_ssize_t _size
 
     cdef void push_from(self, const void* record) noexcept
+    cdef void copy_to(self, int64_t index, void* record) noexcept
     cdef int64_t _oldest_whole(self) noexcept

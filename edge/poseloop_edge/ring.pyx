@@ -37,14 +37,14 @@ cdef class Ring:
         self.dtype = np.dtype(dtype)
         self.capacity = capacity
         self._size = self.dtype.itemsize
-        self._written = Word()
+        self.count = Word()
         # One slot more: the one being written, even if the writer is killed half way.
         self._slots = _shared((capacity + 1) * self._size)
 
     @property
     def written(self):
         """How many records have been pushed. The first has the index 0."""
-        return self._written.get()
+        return self.count.get()
 
     def push(self, record):
         """Append one record, an array of this ring's dtype."""
@@ -52,32 +52,36 @@ cdef class Ring:
         self.push_from(&data[0])
 
     cdef void push_from(self, const void* record) noexcept:
-        cdef int64_t index = self._written.get()
+        cdef int64_t index = self.count.get()
         # Readers must see the count that gives this slot up before they see the slot change.
         fence_release()
         memcpy(&self._slots[index % (self.capacity + 1) * self._size], record, self._size)
-        self._written.set(index + 1)
+        self.count.set(index + 1)
 
     def read(self, int64_t start, int64_t stop):
         """A copy of the records from `start` up to `stop`, without any that are gone or still to come."""
-        stop = max(0, min(stop, self._written.get()))
+        stop = max(0, min(stop, self.count.get()))
         start = min(stop, max(start, self._oldest_whole()))
         copy = bytearray((stop - start) * self._size)
         cdef char* target = copy
         cdef int64_t index
         for index in range(start, stop):
-            memcpy(target, &self._slots[index % (self.capacity + 1) * self._size], self._size)
+            self.copy_to(index, target)
             target += self._size
         # Whatever the writer reached while we copied may be torn.
         return np.frombuffer(copy, self.dtype)[max(0, self._oldest_whole() - start):]
 
     def latest(self):
         """A copy of the newest record. All zeros before the first."""
-        while count := self._written.get():
+        while count := self.count.get():
             for record in self.read(count - 1, count):
                 return record
         return np.zeros(1, self.dtype)[0]
 
+    cdef void copy_to(self, int64_t index, void* record) noexcept:
+        """Copy one record out, unchecked: the caller must know that the writer has not lapped it."""
+        memcpy(record, &self._slots[index % (self.capacity + 1) * self._size], self._size)
+
     cdef int64_t _oldest_whole(self) noexcept:
         fence_acquire()
-        return max(0, self._written.get() - self.capacity)
+        return max(0, self.count.get() - self.capacity)

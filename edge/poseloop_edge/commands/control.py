@@ -1,0 +1,183 @@
+"""The commands that move the platform. Each is one call of the Python client."""
+
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from cyclopts import Parameter
+
+from poseloop.arrays import Floats
+from poseloop.errors import InputError
+from poseloop.parts import AXES
+from poseloop.tables import TIME, Column, TableReader, write_header, write_rows
+from poseloop_edge.client import Client, Reading
+from poseloop_edge.commands.status import describe_state
+
+SiteFile = Annotated[Path, Parameter(help="The site file.")]
+Speed = Annotated[float, Parameter(help="A fraction of the speed limits, up to 1.")]
+Actuator = Annotated[int, Parameter(help="Counted from 1, in the rig's order.")]
+
+# An hour at 500 rows a second.
+_MAX_STREAM_ROWS = 1_800_000
+
+
+def enable(*, site: SiteFile) -> None:
+    """Switch torque on, and hold the present position."""
+    with Client.open(site) as client:
+        _say(client.enable())
+
+
+def disable(*, site: SiteFile) -> None:
+    """Switch torque off, at standstill. A load with no brake will drop."""
+    with Client.open(site) as client:
+        _say(client.disable())
+
+
+def stop(*, site: SiteFile) -> None:
+    """Stop whoever is moving the platform, and hold with torque on."""
+    with Client.open(site) as client:
+        _say(client.stop())
+
+
+def reset(*, site: SiteFile) -> None:
+    """Clear a latched fault."""
+    with Client.open(site) as client:
+        _say(client.reset())
+
+
+def move(
+    x: float,
+    y: float,
+    z: float,
+    roll: float,
+    pitch: float,
+    yaw: float,
+    /,
+    *,
+    site: SiteFile,
+    relative: bool = False,
+    frame: Literal["work", "tool"] = "work",
+    speed: Speed = 1.0,
+    hold: bool = False,
+) -> None:
+    """Move in a straight line, and print the pose reached. Ctrl-C stops.
+
+    Parameters
+    ----------
+    relative
+        Move by these amounts.
+    frame
+        The axes of a relative move. A move in the tool frame is always relative.
+    hold
+        Hold to run while this command lasts, which allows a slow move in recovery.
+    """
+    with Client.open(site) as client:
+        client.move((x, y, z, roll, pitch, yaw), relative=relative, frame=frame, speed=speed, hold=hold)
+        _print_pose(client)
+
+
+def jog(actuator: Actuator, distance: float, /, *, site: SiteFile, speed: Speed = 1.0) -> None:
+    """Move one actuator by a distance, and print the actuator values. It needs no pose. Ctrl-C stops."""
+    with Client.open(site) as client:
+        _print_actuators(client.jog(actuator, distance, speed=speed).actuators)
+
+
+def home(actuator: Actuator = 0, /, *, site: SiteFile) -> None:
+    """Have one drive find its reference, or all of them. Ctrl-C stops."""
+    with Client.open(site) as client:
+        _say(client.home(actuator))
+
+
+def zero(actuator: Actuator, value: float, /, *, site: SiteFile) -> None:
+    """Declare that an actuator is now at this value. The new zero is kept across restarts."""
+    with Client.open(site) as client:
+        client.zero(actuator, value)
+        _print_actuators(client.read().actuators)
+
+
+def frame(which: Literal["pivot", "work", "tool"] | None = None, /, *values: float, site: SiteFile) -> None:
+    """Set the pivot (x y z) or a frame (x y z roll pitch yaw), and print all three. Nothing moves."""
+    with Client.open(site) as client:
+        if which:
+            client.set_frame(which, values)
+        setup = client.read_setup()
+    write_header(sys.stdout.buffer, [*AXES, "frame"])
+    rows = np.array([[*setup.pivot, 0, 0, 0], setup.work, setup.tool])
+    write_rows(sys.stdout.buffer, rows, ["pivot", "work", "tool"])
+
+
+def reach(*pose: float, site: SiteFile) -> None:
+    """Print the actuator values at a pose, or fail with the reason. With no pose, print the travel left."""
+    with Client.open(site) as client:
+        if pose:
+            _print_actuators(client.reach(pose))
+        else:
+            room = client.travel()
+            write_header(sys.stdout.buffer, ["down", "up", "axis"])
+            write_rows(sys.stdout.buffer, room, AXES)
+
+
+def stream(
+    table: Annotated[str, Parameter(allow_leading_hyphen=True)], /, *, site: SiteFile, rate: float = 0.0
+) -> None:
+    """Play a table of poses in real time, and print the pose reached. Ctrl-C stops.
+
+    Parameters
+    ----------
+    table
+        CSV, text or xlsx with the columns time,x,y,z,roll,pitch,yaw, or - for standard input.
+    rate
+        Rows a second, for a table with no time column.
+    """
+    with Client.open(site) as client:
+        times, poses = _timed_poses(table, client.site.length_unit, rate)
+        client.stream(_played(times, poses, client.site.period_s))
+        _print_pose(client)
+
+
+def _timed_poses(table: str, unit: str, rate: float) -> tuple[Floats, Floats]:
+    """The whole table, so that a bad row is refused before anything moves."""
+    columns = [Column(axis, unit if axis in AXES[:3] else "deg") for axis in AXES]
+    with TableReader(table, [*columns, TIME]) as reader:
+        rows = reader.read(_MAX_STREAM_ROWS)
+        if reader.first_problem:
+            raise InputError(f"{reader.first_problem}; nothing was moved")
+        if reader.has("time") == bool(rate) or not 0 <= rate < np.inf:
+            raise InputError(f"{reader.source}: give either a time column or a positive --rate")
+    times = np.arange(len(rows.lines)) / rate if rate else rows.values[:, 6] - rows.values[0, 6]
+    bad = (
+        ~np.isfinite(rows.values[:, :6]).all(axis=1) | ~np.isfinite(times) | (np.diff(times, prepend=-1) <= 0)
+    )
+    if bad.any():
+        raise InputError(
+            f"{reader.source}: line {rows.lines[bad][0]}: values must be finite, and time must increase"
+        )
+    return times, rows.values[:, :6]
+
+
+def _played(times: Floats, poses: Floats, period_s: float) -> Iterator[list[float]]:
+    """The pose that is due, about once a period, interpolated between rows."""
+    axes = np.ascontiguousarray(poses.T)
+    start, elapsed = time.monotonic(), 0.0
+    while elapsed < times[-1]:
+        yield [np.interp(elapsed, times, axis) for axis in axes]
+        time.sleep(period_s - (time.monotonic() - start) % period_s)
+        elapsed = time.monotonic() - start
+    yield poses[-1].tolist()
+
+
+def _say(reading: Reading) -> None:
+    print(describe_state(reading), file=sys.stderr)
+
+
+def _print_pose(client: Client) -> None:
+    write_header(sys.stdout.buffer, AXES)
+    write_rows(sys.stdout.buffer, client.read_details().work_pose[None])
+
+
+def _print_actuators(q: Floats) -> None:
+    write_header(sys.stdout.buffer, [f"q{number + 1}" for number in range(len(q))])
+    write_rows(sys.stdout.buffer, q[None])

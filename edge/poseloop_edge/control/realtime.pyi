@@ -1,0 +1,10 @@
+PRIORITY: int
+
+def claim(realtime: bool, core: int | None = None) -> str: ...
+
+class Metronome:
+    period_ns: int
+    due_ns: int
+    missed: int
+    def __init__(self, period_ns: int) -> None: ...
+    def wait(self) -> int: ...

@@ -1,0 +1,89 @@
+"""The runtime's registers, declared once. The server, the client, the manual and the tag list follow it."""
+
+from poseloop_edge.plc.layout import Block, Field
+from poseloop_edge.plc.pose_map import ACTUATORS, AXES, POSE
+
+UNIT_IDS = (1, 0, 255)
+
+# The input registers are also holding registers from here up, for FC 23 and for PLCs without FC 4.
+MIRROR = 1000
+
+NOBODY, THIS_CONNECTION, ANOTHER_CONNECTION = range(3)
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(str(number + 1) for number in range(count))
+
+
+STATE = Block(
+    POSE.end,
+    Field("boot_id", "UDINT", "Changes each time the runtime starts. Never 0."),
+    Field("state", "UINT", "See States."),
+    Field("sequence", "UINT", "The sequence number of the last command block."),
+    Field("progress", "UINT", "Of that command. See Progress."),
+    Field("cause", "UINT", "Why it was refused or ended early. See Causes."),
+    Field("subject", "UINT", "What the cause is about: 1-8 an actuator, 101-106 an axis, 0 nothing."),
+    Field("fault", "UINT", "The latched cause of a stop, or 0."),
+    Field("fault_subject", "UINT", "What the fault is about."),
+    Field("notice", "UINT", "A cause that is no fault: why recovery, or what holds a stream back."),
+    Field("notice_subject", "UINT", "What the notice is about."),
+    Field("in_position", "UINT", "1 once the platform has settled at the target of motion_sequence."),
+    Field("motion_sequence", "UINT", "The sequence number of the last motion."),
+    Field("at_rest", "UINT", "1 while no motion is demanded."),
+    Field("limit", "REAL", "The limit that the command's cause refers to."),
+    Field("stop_held", "UINT", "1 while any client holds stop."),
+    Field("commander", "UINT", "Who commands: 0 nobody, 1 this connection, 2 another."),
+    Field("missed_periods", "UDINT", "Periods in which no cycle started, since the start."),
+    Field("missed_reads", "UDINT", "Cycles that lacked a good reply from some drive."),
+    Field("cycle_us", "REAL", "How long this cycle took, with the wait for the drives."),
+    Field("cycle_max_us", "REAL", "The longest cycle since the start."),
+    Field("period_ms", "REAL", "The control period."),
+    Field("culprit", "UINT", "The actuator behind a bad pose status, or 0."),
+    Field("recordings", "UINT", "Counts recordings saved."),
+    Field("recordings_failed", "UINT", "Counts recordings that could not be saved."),
+)
+
+DETAIL = Block(
+    200,
+    Field("work_status", "UINT", "Pose status, for work_pose."),
+    Field("answer_sequence", "UINT", "The sequence number of the command that `answer` belongs to."),
+    Field("work_cycle", "UDINT", "The cycle of this block."),
+    Field("work_pose", "LREAL", "The tool in the work frame, as moves are given.", AXES),
+    Field("answer", "LREAL", "REACH: actuator values. TRAVEL: room in x-, x+, y- ... yaw+.", _numbered(12)),
+    Field("targets", "LREAL", "Set-points. NaN for a drive that is following none.", ACTUATORS),
+    Field("drive_status", "UINT", "Each drive's share of the pose status.", ACTUATORS),
+    Field("drive_flags", "UINT", "Bit 0 enabled, 1 fault, 2 homed, 3 moving, 4 takes targets.", ACTUATORS),
+)
+
+SETUP = Block(
+    400,
+    Field("pivot", "LREAL", "The point that tilts turn about.", AXES[:3]),
+    Field("work", "LREAL", "The work frame, in the base frame.", AXES),
+    Field("tool", "LREAL", "The tool frame, in the platform frame.", AXES),
+    Field("zeros", "LREAL", "Each actuator's value at count 0.", ACTUATORS),
+)
+
+INPUTS = (POSE, STATE, DETAIL, SETUP)
+
+
+def _command_block(start: int, number: str) -> Block:
+    return Block(
+        start,
+        Field("record", "UINT", "A change to anything but 0 saves the last 30 s of cycles."),
+        Field("stop", "UINT", "Anything but 0 stops, and refuses motion for as long as it stays."),
+        Field("heartbeat", "UINT", "Change it at least every heartbeat_ms."),
+        Field("hold", "UINT", "Hold-to-run, for homing and recovery. 0 stops them."),
+        Field("sequence", "UINT", "A change makes the command run, once."),
+        Field("code", "UINT", "See Commands. 0 is no command."),
+        Field("speed", "REAL", "A fraction of the speed limits, up to 1. 0 means 1."),
+        Field("values", number, "See Commands. Unused ones are 0.", _numbered(6)),
+        Field("actuator", "UINT", "For JOG, HOME and ZERO, counted from 1."),
+    )
+
+
+COMMAND = _command_block(0, "LREAL")
+COMMAND_REAL = _command_block(100, "REAL")
+HOLDINGS = (COMMAND, COMMAND_REAL)
+
+# Places within either command block.
+RECORD, STOP, HEARTBEAT, HOLD, SEQUENCE = (field.address for field in COMMAND.fields[:5])

@@ -1,0 +1,4 @@
+import numpy as np
+
+RECORD: np.dtype[np.void]
+ORDER: np.dtype[np.void]

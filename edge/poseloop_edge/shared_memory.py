@@ -1,0 +1,72 @@
+"""All that the control and service processes share. It is made before they fork."""
+
+import math
+import mmap
+
+import numpy as np
+
+from poseloop.files import MAX_FILE_BYTES
+from poseloop_edge.record import ORDER, RECORD
+from poseloop_edge.ring import Ring, Word
+
+# A recording holds 30 s and is taken a little after its fault.
+HISTORY_S = 32.0
+
+# Control takes one command a period, so this is also the longest that a streamed target queues.
+MAILBOX_SLOTS = 4
+
+# What only a command can change. Control publishes it before the record of the cycle that changed it.
+DETAILS = np.dtype(
+    [("answer", "f8", 12), ("pivot", "f8", 3), ("work", "f8", 6), ("tool", "f8", 6), ("zeros", "f8", 8)]
+)
+
+
+class Shared:
+    """Each member has one writer, and neither process ever waits for the other to read."""
+
+    def __init__(self, period_s: float) -> None:
+        # Control writes these.
+        self.records = Ring(RECORD, math.ceil(HISTORY_S / period_s))
+        self.details = Ring(DETAILS, 2)
+
+        # The service writes these. It posts no order while MAILBOX_SLOTS are still to be taken.
+        self.orders = Ring(ORDER, MAILBOX_SLOTS)
+        self.commander = Word()  # counts changes of the commanding connection
+        self.heartbeat_ns = Word()  # when its heartbeat last changed; 0 if it has gone
+        self.hold = Word()
+        self.stop = Word()
+        self.stops = Word()  # counts stops, so that one shorter than a period is not lost
+
+        self.handover = Handover()
+
+
+class Handover:
+    """Passes a vetted bundle to control, one at a time."""
+
+    def __init__(self) -> None:
+        self._data = mmap.mmap(-1, MAX_FILE_BYTES)
+        self._size = Word()
+        self._needs_disabled = Word()
+        self._taken = Word()
+        self.offers = Word()
+        self._answers = Word()
+
+    def offer(self, data: bytes, needs_disabled: bool) -> None:
+        """For the service, once the last offer has its `verdict`."""
+        self._data[: len(data)] = data
+        self._size.set(len(data))
+        self._needs_disabled.set(needs_disabled)
+        self.offers.set(self.offers.get() + 1)
+
+    def verdict(self) -> bool | None:
+        """For the service: whether control took the bundle. None until it has decided."""
+        return bool(self._taken.get()) if self._answers.get() == self.offers.get() else None
+
+    def offered(self) -> tuple[bytes, bool]:
+        """For control: what was given to `offer`."""
+        return self._data[: self._size.get()], bool(self._needs_disabled.get())
+
+    def answer(self, taken: bool) -> None:
+        """For control."""
+        self._taken.set(taken)
+        self._answers.set(self.offers.get())
