@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from poseloop import geometry
 from poseloop.arrays import Floats
 from poseloop.commands._results import TablePath, print_results
 from poseloop.errors import InputError
@@ -45,8 +44,6 @@ def inverse(rig: str, table: TablePath, /, *, lift: float | None = None) -> None
                 Status.OUT_OF_STROKE: _outside(q, machine.strokes),
                 Status.OUT_OF_TRAVEL: _outside(poses, machine.bounds),
             }
-            if machine.lift:
-                faults[Status.WRONG_BRANCH] = ~geometry.stands_as_at_home(machine, poses, lifts)
             return q, np.select(list(faults.values()), list(faults), Status.OK)
 
         print_results(reader, [column.name for column in actuator_columns(machine)], convert)

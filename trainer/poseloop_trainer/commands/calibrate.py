@@ -1,7 +1,6 @@
 """`poseloop calibrate`."""
 
 import sys
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
@@ -86,8 +85,7 @@ def calibrate(
             f"Calibrated on {Path(measured.source).name}: "
             f"{distance:.3g} {nominal.unit} and {angle:.3g} degrees RMS on poses held out."
         )
-        source = rig if Path(rig).is_file() else str(files("poseloop") / "rigs" / f"{rig}.toml")
-        text = read_small(source).decode("utf-8-sig")
+        text = read_small(Rig.locate(rig)).decode("utf-8-sig")
         write_atomic(output, updated_text(text, nominal, result.rig, remark).encode())
         print(f"Wrote {output}. Train it, and deploy the bundle while the rig is disabled.", file=sys.stderr)
 
