@@ -4,8 +4,8 @@ import pytest
 
 from poseloop import Rig
 from poseloop.errors import InputError
+from poseloop_edge.references import References
 from poseloop_edge.site import Site
-from poseloop_edge.zeros import save_zeros, with_saved_zeros
 from support import DATA
 
 SAMPLE = DATA / "format-1" / "site.toml"
@@ -75,22 +75,19 @@ def test_another_machine_is_refused(tmp_path, old, new, rig, message):
         Site.load(edited(tmp_path, old, new)).require_match(Rig.load(rig))
 
 
-def zeros_of(path):
-    return [drive.zero for drive in with_saved_zeros(Site.load(path)).drives]
-
-
-def test_format_1_zeros_open():
-    assert zeros_of(SAMPLE) == [1154.708, 1155.25, *[1154.708] * 4]
+def test_format_1_references_open():
+    assert References.load(Site.load(SAMPLE)) == References((1154.708, 1155.25, *[1154.708] * 4), {5})
 
 
 def test_zeros_are_saved_exactly(tmp_path):
-    path, zeros = edited(tmp_path, "", ""), [1154.708, 1000 / 3, 1154.708, 1154.708, 1e-7, 1e16]
-    save_zeros(Site.load(path), zeros)
-    assert zeros_of(path) == zeros
+    site = Site.load(edited(tmp_path, "", ""))
+    references = References((1154.708, 1000 / 3, 1154.708, 1154.708, 1e-7, 1e16), {1, 6})
+    references.save(site)
+    assert References.load(site) == references
 
 
 @pytest.mark.parametrize(("old", "new"), [("1154.708\n", "1150.0\n"), ("1000.0\n", "-1000.0\n")])
 def test_a_saved_zero_never_silently_overrides_an_edit(tmp_path, old, new):
     shutil.copytree(SAMPLE.with_suffix(".state"), tmp_path / "site.state")
     with pytest.raises(InputError, match="actuator 2 was zeroed when"):
-        zeros_of(edited(tmp_path, old, new))
+        References.load(Site.load(edited(tmp_path, old, new)))
