@@ -133,6 +133,13 @@ class Cause(_Described):
     SERVICE_LOST = 60, "The service process died.", "Restart the runtime."
     SHUTDOWN = 61, "The runtime was told to exit.", "Start it again."
     PLANNER_FAILED = 62, "No trajectory could be computed.", "Check the [limits] table, then reset."
+    LOOP_STALLED = 63, "The control loop paused for too long.", "Give it real-time priority, then reset."
+    CONTROL_LOST = 64, "The control process died.", "Restart the runtime."
+    NOT_SAVED = (
+        65,
+        "The zero is in use, but was not saved.",
+        "Make the state folder writable, and zero again.",
+    )
 
 
 class Demand(IntEnum):

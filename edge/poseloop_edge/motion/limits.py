@@ -65,14 +65,17 @@ class Limits(Table, frozen=True, kw_only=True):
         """Limits for simulated drives: a quarter of the stroke a second."""
         return cls(actuator_speed=tuple(float(f"{span / 4:.4g}") for span in np.ptp(rig.strokes, axis=1)))
 
-    def resolve(self, rig: Rig, period_s: float, missed_cycles: int) -> "Resolved":
-        """Fill in the defaults. Raises InputError for a list of the wrong length."""
+    def resolve(self, rig: Rig, period_s: float, missed_cycles: int, counts: ArrayLike = 0.0) -> "Resolved":
+        """Fill in the defaults. Raises InputError for a list of the wrong length.
+
+        `counts` is one count of each drive, which may be coarser than the rig file's resolution.
+        """
         stroke = np.ptp(rig.strokes, axis=1)
         actuators = self._rates("actuator_", _CREEP * stroke)
         speed = np.array(actuators.speed)
         natural = _natural_speeds(rig, speed)
         linear, turning = self._rates("", natural[:3]), self._rates("turn_", natural[3:])
-        window = self._each("in_position", 5 * rig.resolutions)
+        window = self._each("in_position", 5 * np.maximum(rig.resolutions, counts))
         # A set-point is written a period after it is made, read back a period later, and may miss some.
         lag_s = _DRIVE_LAG_S + (missed_cycles + 2) * period_s
         return Resolved(

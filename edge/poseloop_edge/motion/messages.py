@@ -27,6 +27,17 @@ class Inputs:
     hold: bool = False  # hold-to-run
 
 
+@dataclass(frozen=True)
+class Abilities:
+    """What the site and the drives' profiles allow. In a mask, bit i is actuator i + 1."""
+
+    motion: bool = False
+    point_to_point: bool = False  # some drive takes no new target while it moves
+    can_home: int = -1
+    reports_homed: int = -1  # the drive says so itself, so a zero cannot stand in for homing
+    counts: Vector | float = 0.0  # one count of each drive, in its actuator's unit
+
+
 class Refusal(Exception):
     """Why something cannot be done or carried on, with the actuator or axis and the limit concerned."""
 

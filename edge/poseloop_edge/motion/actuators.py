@@ -1,0 +1,100 @@
+"""What the drives are asked to do, and waiting for them to do it."""
+
+from collections.abc import Callable, Iterator
+
+from poseloop_edge.motion.codes import Cause, Demand
+from poseloop_edge.motion.health import Health, beyond
+from poseloop_edge.motion.hops import Hop
+from poseloop_edge.motion.limits import Resolved
+from poseloop_edge.motion.messages import Refusal, first
+
+# A procedure that takes several periods. It yields once for each, and raises Refusal if it fails.
+Task = Iterator[None]
+
+# One period to send a demand, one to act on it, and one to read the effect.
+ROUND_TRIP = 3
+
+
+class Actuators:
+    """The supervisor's outputs. A target means something only while its drive's demand is RUN."""
+
+    def __init__(self, count: int, health: Health, limits: Resolved) -> None:
+        self._health, self._limits = health, limits
+        self.demands = [Demand.NONE] * count  # a new list whenever one changes
+        self.targets = list(health.q)  # likewise
+        self.hop: Hop | None = None  # the point-to-point run under way
+        self.powered = 0  # the drives that have confirmed torque
+        self.running = 0  # the drives that have confirmed that they follow targets
+
+    def demand(self, mask: int, demand: Demand) -> None:
+        demands = [demand if mask >> i & 1 else old for i, old in enumerate(self.demands)]
+        if demands != self.demands:
+            self.demands = demands
+        self.running &= ~mask
+
+    def release(self) -> None:
+        """Write nothing more. Each drive keeps whatever torque it has."""
+        self.demand(self._health.all, Demand.NONE)
+        self.powered = 0
+
+    def engage(self) -> Task:
+        """Have every drive hold, with torque on, the position that it is measured to be at."""
+        health = self._health
+        joining = health.all & ~self.running
+        self.demand(joining, Demand.RUN)
+
+        def waiting() -> int:
+            self.targets = [q if joining >> i & 1 else self.targets[i] for i, q in enumerate(health.q)]
+            inputs = health.inputs
+            return joining & ~(inputs.enabled & inputs.armed & inputs.fresh)
+
+        waiting()
+        yield
+        yield from self.until_drives(waiting)
+        self.powered = self.running = health.all
+
+    def until_drives(self, waiting: Callable[[], int], timeout_s: float | None = None) -> Task:
+        """Wait until the mask that `waiting` returns is empty."""
+        deadline = self._health.inputs.now + (timeout_s or self._limits.given.drive_timeout_ms / 1000)
+        while mask := waiting():
+            if self._health.inputs.now > deadline:
+                raise Refusal(Cause.DRIVE_TIMEOUT, first(mask))
+            yield
+
+    def stand_still(self, at_least_s: float = 0.0, extra_s: float = 0.0) -> Task:
+        """Wait until no actuator has left its in-position window for the settling time."""
+        health, given = self._health, self._limits.given
+        needed = max(at_least_s, given.settle_ms / 1000)
+        since, anchor, samples = health.inputs.now, health.q, 0
+        deadline = since + needed + given.settle_timeout_ms / 1000 + extra_s
+        while samples < ROUND_TRIP or health.inputs.now - since < needed:
+            yield
+            samples += health.inputs.fresh | health.lost == health.all
+            moved = beyond(health.q, anchor, self._limits.in_position) & health.inputs.fresh
+            if moved:
+                since, anchor, samples = health.inputs.now, health.q, 0
+            if health.inputs.now > deadline and (moved or not samples):
+                raise Refusal(Cause.NOT_SETTLED, first(moved))
+
+    def settle(self, extra_s: float = 0.0) -> Task:
+        """Wait until every actuator has been within its window of its target for the settling time."""
+        health, given, windows = self._health, self._limits.given, self._limits.in_position
+        deadline = health.inputs.now + given.settle_timeout_ms / 1000 + extra_s
+        since = None
+        while True:
+            yield
+            now, outside = health.inputs.now, beyond(health.q, self.targets, windows)
+            if outside:
+                since = None
+                if now > deadline:
+                    raise Refusal(Cause.NOT_SETTLED, first(outside), windows[first(outside) - 1])
+            elif health.complete:
+                since = now if since is None else since
+                if now - since >= given.settle_ms / 1000:
+                    return
+
+    def run(self, hop: Hop) -> Task:
+        self.hop, self.targets = hop, hop.goal
+        yield from self.settle(extra_s=2 * hop.duration_s)
+        self.hop = None
+        yield

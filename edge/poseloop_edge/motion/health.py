@@ -1,0 +1,108 @@
+"""What the readings say, period by period: where the actuators are, and what is wrong."""
+
+import math
+
+from poseloop import Status
+from poseloop_edge.motion.codes import Cause
+from poseloop_edge.motion.messages import Inputs, Refusal, Vector, first
+
+_OK, _NO_DATA = int(Status.OK), int(Status.NO_DATA)
+
+
+class Health:
+    """Rides out late replies: the last good readings stand until `missed_cycles` in a row are missing."""
+
+    def __init__(self, count: int, missed_cycles: int) -> None:
+        self.all = (1 << count) - 1
+        self._patience = missed_cycles
+        self._missed = [missed_cycles] * count
+        self._gaps = self._bad_poses = missed_cycles
+        self.inputs = Inputs()
+        self.q: Vector = [math.nan] * count  # each actuator's last fresh reading
+        self.lost = self.all
+        self.referenced = 0
+        self.complete = False  # every drive answered in this period, and the readings were solved
+        self.status = _NO_DATA  # of the last complete period
+        self.pose: Vector = ()
+
+    def update(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.referenced = inputs.homed & ~inputs.suspect
+        self._bad_poses = 0 if inputs.status == _OK else self._bad_poses + 1
+        self.complete = inputs.fresh == self.all and inputs.status != _NO_DATA
+        if self.complete:
+            self.q, self.pose, self.status = inputs.q, inputs.pose, inputs.status
+            if self._gaps:
+                self._gaps, self.lost, self._missed = 0, 0, [0] * len(self._missed)
+            return
+        self._gaps += 1
+        fresh = [inputs.fresh >> i & 1 for i in range(len(self._missed))]
+        self.q = [inputs.q[i] if new else self.q[i] for i, new in enumerate(fresh)]
+        self._missed = [0 if new else self._missed[i] + 1 for i, new in enumerate(fresh)]
+        self.lost = sum(1 << i for i, missed in enumerate(self._missed) if missed >= self._patience)
+        if self._gaps >= self._patience:
+            self.status = inputs.status
+
+    def rezero(self, index: int, value: float) -> None:
+        """One reading has been redefined, so the pose that went with it is void."""
+        self.q = [value if i == index else q for i, q in enumerate(self.q)]
+        self.status = _NO_DATA
+
+    def require_drives(self, *, unfaulted: bool = True) -> None:
+        if self.lost:
+            raise Refusal(Cause.DRIVE_LOST, first(self.lost))
+        if unfaulted and self.inputs.faulted:
+            raise Refusal(Cause.DRIVE_FAULT, first(self.inputs.faulted))
+
+    def trouble(self, powered: int, running: int, trusted: int) -> tuple[Refusal, int] | None:
+        """The worst thing wrong with the drives, and a mask of every drive that has something wrong.
+
+        The masks are the drives that should have torque, be following targets, and keep their reference.
+        """
+        inputs = self.inputs
+        dropped, unreferenced, unarmed = (
+            powered & ~inputs.enabled,
+            trusted & ~self.referenced,
+            running & ~inputs.armed,
+        )
+        troubled = self.lost | inputs.faulted | dropped | unreferenced | unarmed
+        if not troubled:
+            return None
+        found = (
+            (Cause.DRIVE_LOST, self.lost),
+            (Cause.DRIVE_FAULT, inputs.faulted),
+            (Cause.REFERENCE_LOST, unreferenced),
+            (Cause.DRIVE_DISABLED, dropped),
+            (Cause.DRIVE_LOST, unarmed),
+        )
+        return next(Refusal(cause, first(mask)) for cause, mask in found if mask), troubled
+
+    def pose_trouble(self) -> Refusal | None:
+        """Why the pose has been bad for `missed_cycles` in a row, if it has."""
+        # After a gap, a slow bus needs one more period before it can align the readings in time.
+        if self._bad_poses < self._patience + (self.inputs.status == _NO_DATA):
+            return None
+        if self.complete:
+            return Refusal(Cause.BAD_POSE)
+        return Refusal(Cause.DRIVE_LOST, first(self.all & ~self.inputs.fresh))
+
+    def recovery_reason(self, strokes: list[list[float]]) -> tuple[Cause, int]:
+        """Why only recovery motion is allowed, and the actuator to look at. NONE if all is well."""
+        inputs = self.inputs
+        if inputs.suspect:
+            return Cause.IMPLAUSIBLE, first(inputs.suspect)
+        if self.referenced != self.all:
+            return Cause.NOT_HOMED, first(self.all & ~inputs.homed)
+        if self.status == _OK:
+            return Cause.NONE, 0
+        outside = (i + 1 for i, (low, high) in enumerate(strokes) if not low <= self.q[i] <= high)
+        return Cause.OUTSIDE_WORKSPACE, next(outside, 0)
+
+
+def beyond(a: Vector, b: Vector, tolerances: Vector) -> int:
+    """A mask of the actuators whose two values are further apart than their tolerance."""
+    mask = 0
+    for i, tolerance in enumerate(tolerances):
+        if not -tolerance <= a[i] - b[i] <= tolerance:
+            mask |= 1 << i
+    return mask

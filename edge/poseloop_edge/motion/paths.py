@@ -1,0 +1,150 @@
+"""Whole-path checks. Each is a generator, so that its work can be spread over several periods."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from poseloop import Solver, Status
+from poseloop.arrays import Floats
+from poseloop_edge.motion.codes import FIRST_AXIS, Cause
+from poseloop_edge.motion.envelope import Envelope
+from poseloop_edge.motion.messages import Refusal, Vector
+
+T = TypeVar("T")
+
+# Yields roughly the microseconds that it has just used, and returns its finding or raises Refusal.
+Check = Generator[int, None, T]
+
+_STRETCH_US = 4
+_SOLVE_US = 60
+
+# A path that cannot be proven in this many stretches is refused. Ordinary ones take a few dozen.
+_MOST_STRETCHES = 4096
+
+# Stretches are also halved until the bound on actuator speed gives away under 5%, or they are this short.
+_PACE_SLACK = 1.05
+_SHORTEST_FOR_PACE = 1 / 1024
+
+
+def spread(check: Check[T], period_s: float) -> Generator[None, None, T]:
+    """Run a check in slices, yielding between periods. Each slice takes about a sixth of one."""
+    budget, used = min(period_s * 1e6 / 6, 2000), 0
+    try:
+        while True:
+            used += next(check)
+            if used >= budget:
+                used = 0
+                yield
+    except StopIteration as end:
+        finding: T = end.value
+        return finding
+
+
+@dataclass(frozen=True)
+class Line:
+    """A proven straight path, start + s * change for s from 0 to 1, in the envelope's coordinates."""
+
+    envelope: Envelope
+    start: list[float]
+    change: list[float]
+    slopes: list[float]  # a bound on each actuator's |dq/ds|
+    bends: list[float]  # and on |d2q/ds2|
+
+    def point(self, s: float) -> list[float]:
+        return [a + s * b for a, b in zip(self.start, self.change, strict=True)]
+
+
+def check_line(envelope: Envelope, start: Vector, goal: Vector, *, tight: bool = True) -> Check[Line]:
+    """Prove a straight path. `tight` also makes its slopes close enough to time a move by."""
+    count = len(envelope.require(goal))
+    change = [b - a for a, b in zip(start, goal, strict=True)]
+    line = Line(envelope, list(start), change, [0.0] * count, [0.0] * count)
+    stretches, fastest = [(0.5, 0.5)], 0.0
+    for _ in range(_MOST_STRETCHES):
+        middle, half = stretches.pop()
+        enough = envelope.proves_line(start, change, middle, half)
+        if enough and tight:
+            pace, bound = envelope.pace()
+            fastest = max(fastest, pace)
+            enough = bound <= _PACE_SLACK * fastest or half < _SHORTEST_FOR_PACE
+        if enough:
+            envelope.raise_bounds(line.slopes, line.bends)
+            if not stretches:
+                return line
+        else:
+            stretches += (middle + half / 2, half / 2), (middle - half / 2, half / 2)
+        yield _STRETCH_US
+    raise Refusal(Cause.PATH_UNPROVEN)
+
+
+class _Node(NamedTuple):
+    s: float
+    point: list[float]  # the pose in the base frame, and the lift
+    gain: Floats  # (6, m): |d pose / d q|
+
+
+def check_actuator_line(solver: Solver, envelope: Envelope, start: Vector, goal: Vector) -> Check[Floats]:
+    """Check the curve that the platform follows when every actuator moves in proportion.
+
+    `envelope` is in the base frame. Returns the fastest change of each axis along the curve, per unit of s.
+
+    The curve is known only at solved nodes. Between two of them, the straight path's actuator values stray
+    from the actuators' line by at most an eighth of their bend, so the curve strays from that path by the
+    same times the pose's gain. Nodes are added until twice that still fits inside the travel.
+    """
+    rig = solver.rig
+    origin, change = np.array(start), np.subtract(goal, start)
+    left, pending = _solve(solver, envelope, origin, change, 0.0), []
+    yield _SOLVE_US
+    pending.append(_solve(solver, envelope, origin, change, 1.0))
+    # One count of slack lets a path end on the edge. The solver counts that much as inside.
+    slack = left.gain @ rig.resolutions
+    low = np.minimum(rig.bounds[:, 0], left.point[:6]) - slack
+    high = np.maximum(rig.bounds[:, 1], left.point[:6]) + slack
+    clearance = envelope.including(left.point).dead_centres_only()
+    # The hybrid's legs must also agree between nodes, so its curve is followed to the count.
+    closeness = rig.resolutions if rig.lift else 1e-3 * np.ptp(rig.strokes, axis=1)
+    pace = np.zeros(6)
+    for _ in range(_MOST_STRETCHES):
+        yield _SOLVE_US
+        right = pending[-1]
+        pose = np.array(right.point[:6])
+        for axis in np.flatnonzero((pose < low) | (pose > high)):
+            raise Refusal(
+                Cause.TRAVEL, FIRST_AXIS + int(axis), rig.bounds[axis, int(pose[axis] > high[axis])]
+            )
+        step = [b - a for a, b in zip(left.point, right.point, strict=True)]
+        enough = clearance.proves_line(left.point, step, 0.5, 0.5)
+        if enough:
+            bends = [0.0] * len(start)
+            clearance.raise_bounds(bends.copy(), bends)
+            astray = np.array(bends) / 8
+            margin = 2 * np.maximum(left.gain, right.gain) @ astray
+            inside = np.minimum(pose, left.point[:6]) - margin >= low
+            inside &= np.maximum(pose, left.point[:6]) + margin <= high
+            enough = bool(inside.all() and (astray <= closeness).all())
+        if enough:
+            pace = np.maximum(pace, np.abs(step[:6]) / (right.s - left.s))
+            left = pending.pop()
+            if not pending:
+                return pace
+        else:
+            pending.append(_solve(solver, envelope, origin, change, (left.s + right.s) / 2))
+    raise Refusal(Cause.PATH_UNPROVEN)
+
+
+def _solve(solver: Solver, envelope: Envelope, origin: Floats, change: Floats, s: float) -> _Node:
+    rig, q = solver.rig, origin + s * change
+    inward = np.where(q < rig.strokes.mean(axis=1), rig.resolutions, -rig.resolutions)
+    result = solver.solve(np.vstack([q, q + np.diag(inward)]))
+    status, poses = np.asarray(result.status)[0], result.pose
+    point = [*poses[0].tolist(), float(q[-1]) if rig.lift else 0.0]
+    if status == Status.LEGS_DISAGREE:
+        raise Refusal(Cause.LEGS_WOULD_BIND)
+    if status != Status.OK or not np.isfinite(poses).all():
+        if np.isfinite(point).all():
+            envelope.require(point)  # names the limit, if one is to blame
+        raise Refusal(Cause.DEAD_CENTRE if status == Status.WRONG_BRANCH else Cause.PATH_UNPROVEN)
+    return _Node(s, point, np.abs(poses[1:] - poses[0]).T / rig.resolutions)

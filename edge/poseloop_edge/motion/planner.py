@@ -1,0 +1,162 @@
+"""Turns a command into a checked motion, and answers questions about reach. It moves nothing."""
+
+import math
+from dataclasses import replace
+
+from poseloop import Solver
+from poseloop_edge.motion.codes import Cause
+from poseloop_edge.motion.envelope import Envelope
+from poseloop_edge.motion.frames import Frames, unwrapped
+from poseloop_edge.motion.hops import Hop
+from poseloop_edge.motion.limits import Resolved
+from poseloop_edge.motion.messages import Refusal, Vector
+from poseloop_edge.motion.paths import Check, Line, check_actuator_line, check_line
+from poseloop_edge.motion.ramps import Jog, Motion, Straight, slowest
+from poseloop_edge.motion.stream import Stream
+
+Plan = Motion | list[Hop]
+
+_STEEPEST_PITCH = 80.0
+_MOST_HOPS = 64
+_TRAVEL_HALVINGS = 24
+_SET_UP_US = 100
+
+
+class Planner:
+    """A point is a pose in the work frame, then the lift (0 for a hexapod). `held` is the set-points."""
+
+    def __init__(self, solver: Solver, limits: Resolved, period_s: float, point_to_point: bool) -> None:
+        self._limits, self._period, self._point_to_point = limits, period_s, point_to_point
+        self._slow = replace(limits.actuators, speed=limits.recovery_speed)
+        self.solver, self._rig = solver, solver.rig
+        self._base = Envelope.of(self._rig, limits.given.dead_centre_deg, limits.actuators.speed)
+        self.set_frames(Frames(self._rig.rotation))
+
+    def set_frames(self, frames: Frames) -> None:
+        self.frames, self._envelope = frames, self._base.framed(frames)
+        self._home = frames.to_work(self._rig.home)
+
+    def require_usable(self, frames: Frames) -> None:
+        if frames.turned and abs(frames.to_work(self._rig.home)[4]) > _STEEPEST_PITCH:
+            raise Refusal(Cause.FRAME_PITCH, 0, _STEEPEST_PITCH)
+
+    def point_of(self, pose: Vector, q: Vector) -> list[float]:
+        """The point for a pose in the base frame, with the lift as in `q`."""
+        return [*self.near_home(self.frames.to_work(pose)), q[-1] if self._rig.lift else 0.0]
+
+    def near_home(self, pose: Vector) -> list[float]:
+        """A work pose as typed. In turned frames, home may lie at 180 degrees, where -179 means 181."""
+        return (
+            unwrapped(pose, self._home) if self.frames.turned and max(map(abs, pose[3:])) <= 360 else [*pose]
+        )
+
+    def move(self, start: Vector, pose: Vector, held: Vector, fraction: float, recovery: bool) -> Check[Plan]:
+        """A straight move. From outside the workspace, it must end inside and get no further out."""
+        rates = self._slow if recovery else self._limits.actuators
+        envelope = self._envelope.including(start).limited_to(rates.speed)
+        goal = self._goal(envelope, start, pose)
+        if recovery:
+            self._envelope.require(goal)
+        line = yield from check_line(envelope, start, goal)
+        yield _SET_UP_US
+        if not self._point_to_point:
+            return Straight(line, held, self._limits, rates, fraction, self._period)
+        count = max(math.ceil(slowest(line.slopes, self._limits.hop)), 1)
+        while True:
+            try:
+                return (yield from self._hops(line, held, count, fraction, recovery))
+            except Refusal:
+                # Shorter hops keep nearer to the straight line, which is known to be clear.
+                count *= 2
+                if count > _MOST_HOPS:
+                    raise
+
+    def _hops(
+        self, line: Line, held: Vector, count: int, fraction: float, recovery: bool
+    ) -> Check[list[Hop]]:
+        hops, least_s = [], slowest(line.change, self._limits.axes.speed) / count
+        rates = self._slow if recovery else self._limits.actuators
+        for number in range(1, count + 1):
+            point = line.point(number / count)
+            goal = line.envelope.place(point)
+            if not recovery:
+                yield from check_actuator_line(self.solver, self._base, held, goal)
+            hops.append(replace(Hop.between(held, goal, rates, least_s, fraction), point=point))
+            held = goal
+            yield _SET_UP_US // 4
+        return hops
+
+    def jog(
+        self, held: Vector, index: int, distance: float, fraction: float, recovery: bool, referenced: bool
+    ) -> Check[Plan]:
+        """One actuator alone. In recovery there is no path to check, and maybe no stroke either."""
+        rates, longest = self._slow if recovery else self._limits.actuators, self._limits.recovery_jog[index]
+        if recovery and abs(distance) > longest:
+            raise Refusal(Cause.JOG_TOO_LONG, index + 1, longest)
+        goal = [q + distance * (i == index) for i, q in enumerate(held)]
+        end = float(self._rig.strokes[index, int(distance > 0)])
+        if referenced and (goal[index] - end) * distance > 0:
+            raise Refusal(Cause.STROKE, index + 1, end)
+        seconds = abs(distance) / rates.speed[index]
+        if not recovery:
+            pace = yield from check_actuator_line(self.solver, self._base, held, goal)
+            seconds = max(seconds, slowest(pace.tolist(), self._limits.axes.speed))
+        if not self._point_to_point:
+            return Jog(held, index, distance, seconds / fraction, rates, self._period)
+        count = max(math.ceil(abs(distance) / self._limits.hop[index]), 1)
+        stops = [[a + (b - a) * k / count for a, b in zip(held, goal, strict=True)] for k in range(count + 1)]
+        return [Hop.between(stops[k], stops[k + 1], rates, seconds / count, fraction) for k in range(count)]
+
+    def stream(self, start: Vector, held: Vector) -> Stream:
+        return Stream(self._envelope.including(start), start, held, self._limits, self._period)
+
+    def reach(self, start: Vector, pose: Vector, recovery: bool) -> Check[list[float]]:
+        """The actuator values at `pose`, if a move there would be accepted."""
+        envelope = self._envelope.including(start)
+        yield from self.move(start, pose, envelope.place(start), 1.0, recovery)
+        return envelope.place(self._goal(envelope, start, pose))
+
+    def travel(self, start: Vector) -> Check[list[float]]:
+        """How far a straight move can take each work axis alone: x-, x+, ... yaw+."""
+        envelope = self._envelope.including(start)
+        box = [high - low for low, high in self._rig.bounds.tolist()]
+        furthest = [math.hypot(*box[:3])] * 3 + [min(sum(box[3:]), 360.0)] * 3
+        distances = []
+        for axis in range(6):
+            for sign in (-1, 1):
+                clear, blocked = 0.0, furthest[axis]
+                for _ in range(_TRAVEL_HALVINGS):
+                    distance, pose = (clear + blocked) / 2, list(start[:6])
+                    pose[axis] += sign * distance
+                    try:
+                        yield from check_line(envelope, start, self._goal(envelope, start, pose), tight=False)
+                        clear = distance
+                    except Refusal:
+                        blocked = distance
+                    yield _SET_UP_US if self._rig.lift else _SET_UP_US // 10
+                distances.append(clear)
+        return distances
+
+    def _goal(self, envelope: Envelope, start: Vector, pose: Vector) -> list[float]:
+        """The point for a work pose. The lift is held unless the change of height is long, or needs it."""
+        goal = [*pose, start[6]]
+        if not self._rig.lift:
+            return goal
+        in_base = self.frames.to_base(pose)
+        if abs(in_base[2] - self.frames.to_base(start[:6])[2]) <= self._limits.fine_z:
+            try:
+                envelope.require(goal)
+                return goal
+            except Refusal:
+                pass
+        # Leave the levelling stage at its home height, where it has the most room for what comes next.
+        lift = self._rig.lift.home + self._rise(in_base) - self._rise(self._rig.home)
+        return [*pose, min(max(lift, self._rig.lift.stroke[0]), self._rig.lift.stroke[1])]
+
+    def _rise(self, pose: Vector) -> float:
+        """A base pose's distance from the levelling stage at its home height, along the lift."""
+        rig = self._rig
+        assert rig.lift and rig.stack_height is not None
+        stage = rig.home[2] - rig.lift.home - rig.lift.offset - rig.stack_height
+        x, y, z = self.frames.matrix(pose)[:, 2].tolist()
+        return float(pose[0] * x + pose[1] * y + (pose[2] - stage) * z)

@@ -1,0 +1,116 @@
+"""Following a streamed target, with a proven way to stop in hand at all times."""
+
+import ruckig
+
+from poseloop_edge.motion.envelope import Envelope
+from poseloop_edge.motion.limits import Resolved
+from poseloop_edge.motion.messages import Refusal, Vector
+from poseloop_edge.motion.ramps import calculate
+
+# Bounds one period's work. A stop that is not proven in this many stretches counts as having no room.
+_MOST_STRETCHES = 48
+
+# The share of each actuator's speed that closes the gap between the held set-points and the start's.
+_GAP_SHARE = 0.01
+
+_REST = [0.0] * 6
+
+
+class Stream:
+    """Each period, takes a step toward the target only if a stop from there is proven to keep every limit.
+
+    Otherwise it takes a step along the last proven stop, and `held_back` says why. The lift is held.
+    """
+
+    def __init__(
+        self, envelope: Envelope, start: Vector, targets: Vector, limits: Resolved, period_s: float
+    ) -> None:
+        speeds = limits.actuators.speed
+        self._envelope = envelope.limited_to([speed * (1 - 2 * _GAP_SHARE) for speed in speeds])
+        self._gap = [a - b for a, b in zip(targets, envelope.place(start), strict=True)]
+        self._closing = [speed * _GAP_SHARE * period_s for speed in speeds]
+        self._lift, self._period, self._jerk = start[6], period_s, limits.axes.jerk
+        self._planner, self._chase, self._brake = ruckig.Ruckig(6), *map(ruckig.InputParameter, (6, 6))
+        for request in (self._chase, self._brake):
+            request.max_velocity, request.max_acceleration = limits.axes.speed, limits.axes.acceleration
+            request.max_jerk, request.synchronization = self._jerk, ruckig.Synchronization.No
+        self._brake.control_interface = ruckig.ControlInterface.Velocity
+        self._state = list(start[:6]), _REST, _REST
+        self._target: list[float] | None = self._state[0]
+        self._escape: ruckig.Trajectory | None = None  # the proven stop; None at rest
+        self._escape_time = 0.0
+        self.held_back: Refusal | None = None
+        self.finished = True
+
+    @property
+    def point(self) -> list[float]:
+        return [*self._state[0], self._lift]
+
+    @property
+    def moving(self) -> bool:
+        return self._escape is not None
+
+    def follow(self, target: Vector) -> None:
+        """Take a new work pose to head for. Raises Refusal, and changes nothing, if it is out of reach."""
+        self._envelope.require([*target, self._lift])
+        if list(target) != self._target or any(self._gap):
+            self._target, self.finished = list(target), False
+
+    def stop(self) -> None:
+        self._target, self._closing = None, []
+
+    def advance(self) -> list[float]:
+        self.held_back = None
+        if self._target is None:
+            self._slow_down()
+        else:
+            try:
+                self._step_toward(self._target)
+            except Refusal as reason:
+                self.held_back = reason
+                self._slow_down()
+        q = self._envelope.place(self.point)
+        closed = not (self._closing and any(self._gap))
+        if not closed:
+            pairs = zip(self._gap, self._closing, strict=True)
+            self._gap = [gap - min(max(gap, -step), step) for gap, step in pairs]
+        self.finished = closed and not self.moving and self._target in (None, self._state[0])
+        return [a + gap for a, gap in zip(q, self._gap, strict=True)] if any(self._gap) else q
+
+    def _step_toward(self, target: list[float]) -> None:
+        chase, brake = self._chase, self._brake
+        chase.current_position, chase.current_velocity, chase.current_acceleration = self._state
+        chase.target_position = target
+        trajectory = calculate(self._planner, chase)
+        if trajectory.duration <= self._period:
+            self._state, self._escape = (target, _REST, _REST), None
+            return
+        state = trajectory.at_time(self._period)
+        brake.current_position, brake.current_velocity, brake.current_acceleration = state
+        escape = calculate(self._planner, brake)
+        self._prove(escape)
+        self._state, self._escape, self._escape_time = state, escape, 0.0
+
+    def _prove(self, escape: ruckig.Trajectory) -> None:
+        ends = escape.independent_min_durations
+        stretches = [(escape.duration / 2, escape.duration / 2)]
+        for _ in range(_MOST_STRETCHES):
+            middle, half = stretches.pop()
+            position, velocity, acceleration = escape.at_time(middle)
+            position.append(self._lift)
+            begins = middle - half
+            jerk = [limit if end > begins else 0.0 for limit, end in zip(self._jerk, ends, strict=True)]
+            if not self._envelope.proves_curve(position, velocity, acceleration, jerk, half):
+                stretches += (middle + half / 2, half / 2), (middle - half / 2, half / 2)
+            elif not stretches:
+                return
+        raise self._envelope.refusal()
+
+    def _slow_down(self) -> None:
+        if self._escape is None:
+            return
+        self._escape_time += self._period
+        if self._escape_time < self._escape.duration:
+            self._state = self._escape.at_time(self._escape_time)
+        else:
+            self._state, self._escape = (self._escape.at_time(self._escape.duration)[0], _REST, _REST), None
