@@ -1,0 +1,1 @@
+"""Installing a bundle in a folder, and having a running runtime take it."""
