@@ -4,19 +4,19 @@ cdef enum:
     MAX_ACTUATORS = 8
 
 
-# plc/register_map.py says what the fields mean. The widest come first, so that each is aligned.
-cdef packed struct Record:
+# plc/register_map.py says what the fields mean. Each struct fills whole 8-byte words, with no padding.
+cdef struct Record:
     int64_t cycle
     int64_t time_ns
     int64_t commands_taken
     double pose[6]
     double q[MAX_ACTUATORS]
     double targets[MAX_ACTUATORS]
+    double limit
     float residual
     float error_bound
     float disagreement
     float stage_yaw
-    float limit
     float late_us
     float cycle_us
     float cycle_max_us
@@ -43,11 +43,11 @@ cdef packed struct Record:
     uint8_t drive_flags[MAX_ACTUATORS]
 
 
-cdef packed struct Order:
+cdef struct Order:
     int64_t commander
     int64_t stops
     double values[6]
     double speed
     uint16_t sequence
     uint16_t code
-    uint16_t actuator
+    uint32_t actuator

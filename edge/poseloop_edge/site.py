@@ -14,6 +14,7 @@ from poseloop.parts import Table
 from poseloop.rig import Rig
 from poseloop_edge.drives.config import Drive
 from poseloop_edge.motion.limits import Limits
+from poseloop_edge.recorder.settings import RecorderSettings
 
 _THIS_MACHINE = ("127.0.0.1", "::1")
 
@@ -96,6 +97,7 @@ class _SiteFile(Table, frozen=True, kw_only=True):
     state: str | None = None
     plc: Plc = Plc()
     limits: Limits = Limits()
+    recorder: RecorderSettings = RecorderSettings()
     drives: tuple[Drive, ...]
 
     def __post_init__(self) -> None:

@@ -1,0 +1,52 @@
+"""`poseloop run`."""
+
+import logging
+from pathlib import Path
+
+from poseloop import Solver
+from poseloop_edge.control.process import Control
+from poseloop_edge.deploy.store import load_bundle
+from poseloop_edge.plc import sockets
+from poseloop_edge.references import References
+from poseloop_edge.shared_memory import Shared
+from poseloop_edge.site import Site
+
+log = logging.getLogger("poseloop")
+
+
+def run(bundle: Path, /, *, site: Path) -> None:
+    """Read the drives and serve the pose to a PLC, until SIGTERM or Ctrl-C.
+
+    Parameters
+    ----------
+    bundle
+        A bundle, or a folder that `poseloop deploy` installs into.
+    site
+        The site file.
+    """
+    settings = Site.load(site)
+    solver = Solver(load_bundle(bundle))
+    solver.self_test()
+    settings.require_match(solver.rig)
+    saved = References.load(settings)
+    tls = sockets.tls_context(settings, server=True)
+    listener = sockets.listen(settings)
+    shared = Shared(settings.period_s)
+    control = Control(settings, saved, solver, shared, listener)
+
+    # Imported after the fork: control has no use for them, and connects to the drives meanwhile.
+    import asyncio
+
+    from poseloop_edge.service.host import Host
+
+    _log_to_stderr()
+    for line in control.started():
+        log.info("%s", line)
+    log.info("serving %s, bundle %s, on %s", settings.rig, solver.bundle.checksum[:8], settings.plc.listen)
+    asyncio.run(Host(settings, bundle, solver, shared, saved).run(control.process, listener, tls))
+
+
+def _log_to_stderr() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    # It would log every malformed frame, which any client can send.
+    logging.getLogger("pymodbus").setLevel(logging.CRITICAL)

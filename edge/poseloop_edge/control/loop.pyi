@@ -1,0 +1,9 @@
+from poseloop import Solver
+from poseloop_edge.drives.bus import Bus
+from poseloop_edge.shared_memory import Shared
+from poseloop_edge.site import Site
+
+class Loop:
+    def __init__(self, site: Site, solver: Solver, bus: Bus, shared: Shared) -> None: ...
+    def shut_down(self) -> None: ...
+    def run(self, service_pid: int) -> None: ...

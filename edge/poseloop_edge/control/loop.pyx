@@ -1,0 +1,212 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+"""The control cycle: read, solve, steer, publish. It never logs, touches a file or waits for a lock."""
+
+import numpy as np
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+from numpy cimport PyArray_DATA, import_array
+from posix.unistd cimport getppid
+
+from poseloop_edge.control.realtime cimport Metronome, now_ns
+from poseloop_edge.drives.bus cimport Bus
+from poseloop_edge.record cimport MAX_ACTUATORS, Order, Record
+from poseloop_edge.ring cimport Ring, Word
+
+from poseloop.bundle import Bundle
+from poseloop.kernel import codes
+from poseloop.solver import Solver
+from poseloop_edge.drives.codes import ARMED as _ARMED
+from poseloop_edge.motion.codes import Cause
+from poseloop_edge.motion.messages import Command
+from poseloop_edge.motion.pilot import Pilot
+from poseloop_edge.plc.pose_map import bundle_id
+from poseloop_edge.shared_memory import DETAILS
+
+import_array()
+
+cdef int OK = codes.OK
+cdef int DRIVE_SILENT = codes.DRIVE_SILENT
+cdef int DRIVE_BAD_REPLY = codes.DRIVE_BAD_REPLY
+cdef int ARMED = _ARMED
+
+# Far longer than any controlled stop. After it, the drives are left to their own watchdogs.
+cdef int64_t PARKING_NS = 10_000_000_000
+
+
+cdef class Loop:
+    """Fills one record each period, and publishes it."""
+
+    cdef Record record
+    cdef Metronome metronome
+    cdef Bus bus
+    cdef object tracker, pilot, supervisor, handover, q, pose
+    cdef object command, frames, handing_over
+    cdef Ring records, details, orders
+    cdef Word commander, heartbeat_ns, hold, stop, stops, offers
+    cdef const double[::1] q_view
+    cdef double[::1] pose_view
+    cdef const int32_t[::1] drive_status, drive_flags
+    cdef int64_t window_ns, silence_ns, watchdog_ns
+    cdef int64_t seen_commander, seen_stops, seen_offers, last_start_ns
+    cdef bint details_due
+    cdef object exit_cause
+
+    def __init__(self, site, solver, bus, shared):
+        self.metronome = Metronome(round(site.period_ms * 1e6))
+        self.silence_ns = round(site.heartbeat_ms * 1e6)
+        self.watchdog_ns = round(site.watchdog_ms * 1e6)
+
+        self.bus, self.window_ns = bus, bus.window_ns
+        self.q = self.q_view = bus.q
+        self.drive_status, self.drive_flags = bus.status, bus.flags
+        self.pose = self.pose_view = np.full(6, NAN)
+        self.use(solver)
+        self.pilot = Pilot(bus, solver, site.limits, site.period_s, site.missed_cycles)
+        self.supervisor = self.pilot.supervisor
+        self.command = Command(0)
+
+        self.records, self.details, self.orders = shared.records, shared.details, shared.orders
+        self.commander, self.heartbeat_ns = shared.commander, shared.heartbeat_ns
+        self.hold, self.stop, self.stops = shared.hold, shared.stop, shared.stops
+        self.handover, self.offers = shared.handover, shared.handover.offers
+        for i in range(MAX_ACTUATORS):
+            self.record.q[i] = self.record.targets[i] = NAN
+
+    def shut_down(self):
+        """Have `run` stop the motion and return. A signal handler may call this."""
+        self.exit_cause = Cause.SHUTDOWN
+
+    def run(self, int service_pid):
+        """Cycle until told to shut down or the service dies, and then until the drives hold."""
+        while self.exit_cause is None:
+            self.cycle(self.metronome.wait())
+            if getppid() != service_pid:
+                self.exit_cause = Cause.SERVICE_LOST
+        self.supervisor.trip(self.exit_cause)
+        cdef int64_t give_up_ns = now_ns() + PARKING_NS
+        self.cycle(self.metronome.wait())
+        while not self.pilot.parked and now_ns() < give_up_ns:
+            self.cycle(self.metronome.wait())
+
+    cdef cycle(self, int64_t start_ns):
+        if self.last_start_ns and start_ns - self.last_start_ns > self.watchdog_ns:
+            # The drives have halted by now. Targets must not carry on from where they were.
+            self.supervisor.trip(Cause.LOOP_STALLED)
+        self.last_start_ns = start_ns
+        self.read(start_ns)
+        self.solve()
+        self.steer()
+        self.publish(start_ns)
+        if self.offers.get() != self.seen_offers:
+            self.take_bundle()
+
+    cdef read(self, int64_t start_ns):
+        cdef Record* record = &self.record
+        # From the real start, so that a late wake-up is not blamed on the drives.
+        record.status = self.bus.exchange(start_ns + self.window_ns)
+        record.time_ns = self.bus.time_ns
+        record.culprit = self.bus.culprit + 1
+        record.missed_reads += record.status == DRIVE_SILENT or record.status == DRIVE_BAD_REPLY
+        for i in range(self.q_view.shape[0]):
+            record.q[i] = self.q_view[i]
+            record.drive_status[i] = self.drive_status[i]
+            record.drive_flags[i] = self.drive_flags[i]
+
+    cdef solve(self):
+        """Only readings that are all fresh and trusted give a pose."""
+        cdef Record* record = &self.record
+        if record.status != OK:
+            self.tracker.reset()
+            self.pose_view[:] = NAN
+            record.residual = record.error_bound = NAN
+            record.iterations = 0
+        else:
+            result = self.tracker.step(self.q)
+            memcpy(&self.pose_view[0], PyArray_DATA(result.pose), sizeof(record.pose))
+            record.status, record.iterations = result.status, result.iterations
+            record.residual, record.error_bound = result.residual, result.error_bound
+            if self.q_view.shape[0] > 6:
+                record.disagreement, record.stage_yaw = result.disagreement, result.stage_yaw
+        memcpy(record.pose, &self.pose_view[0], sizeof(record.pose))
+
+    cdef steer(self):
+        """Hand the supervisor the commander's levels and at most one command."""
+        cdef Order order
+        # The mailbox first: the levels read after it are then at least as new as any order in it.
+        cdef bint waiting = self.orders.count.get() > self.record.commands_taken
+        cdef int64_t commander = self.commander.get(), stops = self.stops.get(), now = now_ns()
+        cdef int64_t heartbeat_ns = self.heartbeat_ns.get()
+        cdef bint alive = heartbeat_ns != 0 and now - heartbeat_ns < self.silence_ns
+        cdef bint stop = self.stop.get() or stops != self.seen_stops
+        command = None
+        if commander != self.seen_commander:
+            # A new commander's heartbeat must not keep the last one's motion going.
+            alive = False
+        elif waiting:
+            self.orders.copy_to(self.record.commands_taken, &order)
+            self.record.commands_taken += 1
+            alive &= order.commander == commander
+            stop |= order.stops != stops
+            command = Command(order.code, order.values, order.sequence, order.actuator, order.speed)
+            self.command = command
+        self.seen_commander, self.seen_stops = commander, stops
+        self.record.stop_held = stop
+        hold = alive and self.hold.get() != 0
+        self.pilot.step(now * 1e-9, self.record.status, self.pose, command, alive, stop, hold)
+        self.details_due = command is not None or self.supervisor.referenced
+
+    cdef publish(self, int64_t start_ns):
+        cdef Record* record = &self.record
+        supervisor, command = self.supervisor, self.command
+        cdef int progress = command.progress
+        if self.details_due or progress != record.progress or supervisor.frames is not self.frames:
+            self.publish_details()
+            record.sequence, record.progress = command.sequence, progress
+            record.cause, record.subject, record.limit = command.cause, command.subject, command.limit
+        record.state, record.at_rest = supervisor.state, supervisor.at_rest
+        record.fault, record.fault_subject = supervisor.fault, supervisor.fault_subject
+        record.notice, record.notice_subject = supervisor.notice, supervisor.notice_subject
+        record.in_position, record.motion_sequence = supervisor.in_position, supervisor.motion_sequence
+        targets = supervisor.targets
+        for i in range(self.q_view.shape[0]):
+            record.targets[i] = targets[i] if self.drive_flags[i] & ARMED else NAN
+        record.cycle += 1
+        record.missed_periods = self.metronome.missed
+        record.late_us = (start_ns - self.metronome.due_ns) * 1e-3
+        record.cycle_us = (now_ns() - start_ns) * 1e-3
+        record.cycle_max_us = max(record.cycle_max_us, record.cycle_us)
+        self.records.push_from(record)
+
+    cdef publish_details(self):
+        frames = self.frames = self.supervisor.frames
+        answer = (*self.command.answer, *[NAN] * 12)[:12]
+        zeros = (*self.bus.zeros, NAN, NAN)[:MAX_ACTUATORS]
+        self.details.push(np.array((answer, frames.pivot, frames.work, frames.tool, zeros), DETAILS))
+
+    cdef take_bundle(self):
+        """One stage a period, so that none takes long."""
+        if self.handing_over is None:
+            self.handing_over = self.handover_stages()
+        taken = next(self.handing_over)
+        if taken is not None:
+            self.handing_over, self.seen_offers = None, self.offers.get()
+            self.handover.answer(taken)
+
+    def handover_stages(self):
+        data, needs_disabled = self.handover.offered()
+        bundle = Bundle.from_bytes(data, "the new bundle")
+        yield
+        solver = Solver(bundle)
+        yield
+        if needs_disabled and self.supervisor.enabled:
+            yield False
+        self.supervisor.use(solver)
+        self.use(solver)
+        yield  # a cycle on the new bundle is published before the service hears of it
+        yield True
+
+    cdef use(self, solver):
+        self.tracker = solver.tracker()
+        self.record.bundle_id = bundle_id(solver.bundle.checksum)

@@ -1,0 +1,80 @@
+"""Starting the control process, and hearing how its start went."""
+
+import multiprocessing
+import os
+import signal
+import socket
+from contextlib import closing
+from multiprocessing.connection import Connection
+
+from msgspec.structs import replace
+
+from poseloop import PoseloopError, Solver
+from poseloop_edge.control import realtime
+from poseloop_edge.control.loop import Loop
+from poseloop_edge.drives.bus import Bus
+from poseloop_edge.references import References
+from poseloop_edge.shared_memory import Shared
+from poseloop_edge.site import Site
+
+EXIT_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Control:
+    """The control process, as its parent sees it. Make it before any thread starts: it forks.
+
+    From here on the parent's exit signals are blocked, until the service is ready to handle them.
+    """
+
+    def __init__(
+        self, site: Site, saved: References, solver: Solver, shared: Shared, listener: socket.socket
+    ) -> None:
+        context = multiprocessing.get_context("fork")
+        self._report, report = context.Pipe(duplex=False)
+        service_pid = os.getpid()
+
+        def main() -> None:
+            listener.close()
+            try:
+                bus = _bus(site, saved, solver)
+                loop = Loop(site, solver, bus, shared)
+                bus.connect()
+            except PoseloopError as error:
+                report.send(type(error)(f"{site.path}: {error}"))
+            else:
+                _run(site, bus, loop, report, service_pid)
+
+        self.process = context.Process(target=main, name="control", daemon=True)
+        signal.pthread_sigmask(signal.SIG_BLOCK, EXIT_SIGNALS)
+        self.process.start()
+        report.close()
+
+    def started(self) -> list[str]:
+        """Wait until the loop runs. Returns what it has to say, or raises what kept it from running."""
+        try:
+            with self._report:
+                outcome: list[str] | PoseloopError = self._report.recv()
+        except EOFError:
+            raise PoseloopError("the control process died while starting") from None
+        if isinstance(outcome, PoseloopError):
+            raise outcome
+        return outcome
+
+
+def _bus(site: Site, saved: References, solver: Solver) -> Bus:
+    drives = [replace(drive, zero=zero) for drive, zero in zip(site.drives, saved.zeros, strict=True)]
+    bus = Bus(drives, solver.rig.strokes, site.period_ms, site.motion, round(site.watchdog_ms))
+    for number in saved.implausible:
+        bus.distrust(number - 1)
+    return bus
+
+
+def _run(site: Site, bus: Bus, loop: Loop, report: Connection, service_pid: int) -> None:
+    for number in EXIT_SIGNALS:
+        signal.signal(number, lambda *_: loop.shut_down())
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, EXIT_SIGNALS)
+    granted = realtime.claim(site.realtime, site.core)
+    writing = f"read-only: {bus.read_only_reason}" if bus.mode == "read_only" else "motion is allowed"
+    with closing(bus):
+        report.send([f"control process {os.getpid()}, every {site.period_ms:g} ms: {granted}", writing])
+        loop.run(service_pid)

@@ -1,0 +1,60 @@
+"""Tells the log what control did, and tells systemd that it still does it."""
+
+import asyncio
+import logging
+import os
+import socket
+from contextlib import suppress
+
+import numpy as np
+
+from poseloop import Status
+from poseloop_edge.motion.codes import State, explain
+from poseloop_edge.ring import Ring
+
+log = logging.getLogger("poseloop")
+
+# Also the most often that a line of each kind is logged, however much a cable chatters.
+_INTERVAL_S = 0.5
+
+
+async def follow(records: Ring) -> None:
+    """Run until cancelled."""
+    said: dict[str, str] = {}
+    seen = 0
+    _notify("READY=1")
+    while True:
+        cycles = records.read(seen, records.written)
+        if len(cycles):
+            seen = int(cycles[-1]["cycle"])
+            _notify("WATCHDOG=1")
+            for topic, line in (("pose", _pose(cycles)), ("state", _state(cycles[-1]))):
+                if said.get(topic) != line:
+                    said[topic] = line
+                    log.info("%s %s", topic, line)
+        await asyncio.sleep(_INTERVAL_S)
+
+
+def _pose(cycles: np.typing.NDArray[np.void]) -> str:
+    bad = cycles[(cycles["status"] != Status.OK) & (cycles["status"] != Status.NO_DATA)]
+    last = bad[-1] if len(bad) else cycles[-1]
+    status = Status(last["status"])
+    where = f" (actuator {last['culprit']})" if last["culprit"] else ""
+    how_often = " in some cycles" if cycles[-1]["status"] == Status.OK and len(bad) else ""
+    return "OK" if status == Status.OK else f"{status.name}{where}{how_often}: {status.meaning}"
+
+
+def _state(cycle: np.void) -> str:
+    state = State(cycle["state"]).name
+    for cause in ("fault", "notice"):
+        if cycle[cause]:
+            return f"{state}: {explain(int(cycle[cause]), int(cycle[f'{cause}_subject']))}"
+    return state
+
+
+def _notify(message: str) -> None:
+    """sd_notify: one datagram, if systemd asked for them."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.setblocking(False)
+            channel.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)

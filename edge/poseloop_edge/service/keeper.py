@@ -1,0 +1,57 @@
+"""Keeps the references on disk in step with those that control uses."""
+
+import asyncio
+import logging
+
+from poseloop import PoseloopError, Status
+from poseloop_edge.references import References
+from poseloop_edge.shared_memory import Shared
+from poseloop_edge.site import Site
+
+log = logging.getLogger("poseloop")
+
+
+class Keeper:
+    """`saved` is what the runtime started with."""
+
+    def __init__(self, site: Site, saved: References, shared: Shared) -> None:
+        self._site = site
+        self._shared = shared
+        self._live = self._saved = saved
+        self._failed: References | None = None
+
+    def outcome(self) -> bool | None:
+        """Whether the references in use are on disk. None while that is still to be tried."""
+        self._refresh()
+        return True if self._live == self._saved else False if self._live == self._failed else None
+
+    async def save(self) -> None:
+        if self.outcome():
+            return
+        live = self._live
+        try:
+            await asyncio.to_thread(live.save, self._site)
+            self._saved = live
+        except PoseloopError as error:
+            if live != self._failed:
+                log.error("%s; a restart will forget new zeros, and counts that have jumped", error)
+            self._failed = live
+
+    async def keep(self) -> None:
+        """Run until cancelled."""
+        while True:
+            await self.save()
+            await asyncio.sleep(0.05)
+
+    def _refresh(self) -> None:
+        record = self._shared.records.latest()
+        if not record["cycle"]:
+            return
+        count = len(self._live.zeros)
+        # Any other status, such as a silent drive, says nothing either way about its count.
+        implausible = frozenset(
+            number
+            for number, status in enumerate(record["drive_status"][:count].tolist(), 1)
+            if status == Status.IMPLAUSIBLE or (status != Status.OK and number in self._live.implausible)
+        )
+        self._live = References(tuple(self._shared.details.latest()["zeros"][:count].tolist()), implausible)
