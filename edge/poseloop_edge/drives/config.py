@@ -50,7 +50,7 @@ class Drive(Table, frozen=True, kw_only=True):
         """All that reading this drive takes, as plain data that a board can load too."""
         low, high = map(float, stroke)
         position, status, blocks = profile.position, profile.status, profile.blocks
-        wrap = self.wrap or position.wrap or 1 << position.bits
+        wrap = self.wrap or position.modulus
         if wrap > 1 << position.bits:
             raise InputError(f"wrap is {wrap}, more than the position's {position.bits} bits can count")
         if (high - low) * abs(self.counts_per_unit) >= wrap:

@@ -6,12 +6,12 @@ from poseloop_edge.modbus.codec cimport number
 @cython.final
 cdef class Decoder:
     cdef readonly int status, flags, missed
-    cdef readonly long long wrap, raw, counts, sampled_ns, last_counts, last_sampled_ns
+    cdef readonly long long wrap, raw, status_word, counts, sampled_ns, last_counts, last_sampled_ns
     cdef readonly double counts_per_unit, zero
     cdef bint _low_first, _absolute, _link_lost, _implausible, _referenced, _homing_unseen
     cdef int _position_at, _position_words, _status_block, _status_at, _status_words
     cdef long long _enabled_mask, _fault_mask, _homed_mask, _moving_mask, _sign_bit, _lowest_counts
-    cdef long long _new_raw, _new_status, _new_sampled_ns, _status_word
+    cdef long long _new_raw, _new_status, _new_sampled_ns
     cdef double _centre, _counts_per_ns
 
     cpdef take(self, int block, bytearray buffer, Py_ssize_t at, long long sampled_ns)

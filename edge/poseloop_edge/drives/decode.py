@@ -48,7 +48,7 @@ class Decoder:
         self.flags = self.missed = 0
         self.raw = self.counts = self.sampled_ns = 0
         self.last_counts = self.last_sampled_ns = 0
-        self._new_raw = self._new_status = self._new_sampled_ns = self._status_word = 0
+        self._new_raw = self._new_status = self._new_sampled_ns = self.status_word = 0
         self._link_lost = self._implausible = self._referenced = self._homing_unseen = False
         self.set_zero(layout["zero"])
 
@@ -80,7 +80,7 @@ class Decoder:
     def finish(self, now_ns: int) -> None:
         word = self._new_status
         counts = self._unwrap(self._new_raw)
-        just_homed = self.sampled_ns != 0 and word & ~self._status_word & self._homed_mask != 0
+        just_homed = self.sampled_ns != 0 and word & ~self.status_word & self._homed_mask != 0
         # A position read before the status may date from before the homing: it takes one more cycle.
         rebased = just_homed or self._homing_unseen
         self._homing_unseen = just_homed and self._status_block > 0
@@ -114,7 +114,7 @@ class Decoder:
         self.raw = self._new_raw
         self.counts = counts
         self.sampled_ns = self._new_sampled_ns
-        self._status_word = word
+        self.status_word = word
         self.missed = 0
         self._link_lost = False
 

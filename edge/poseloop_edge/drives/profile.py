@@ -37,6 +37,11 @@ class Position(Table, frozen=True):
     wrap: Wrap | None = None
 
     @property
+    def modulus(self) -> int:
+        """After how many counts the value repeats."""
+        return self.wrap or 1 << self.bits
+
+    @property
     def words(self) -> int:
         return self.bits // 16
 

@@ -35,7 +35,7 @@ class Device:
         self.registers = dict.fromkeys([*readable, *self._writable], 0)
         self._read_function = codec.READ_HOLDING if profile.registers == "holding" else codec.READ_INPUT
         self._masks = [profile.mask(bit) for bit in ("enabled", "fault", "homed", "moving")]
-        self._wrap = profile.position.wrap or 1 << profile.position.bits
+        self._wrap = profile.position.modulus
         self._lowest = -(self._wrap // 2) if profile.position.signed else 0
 
     def answer(self, request: bytes, now_ns: int) -> bytes:

@@ -78,8 +78,9 @@ class Simulator:
         self.close()
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        if self._process.returncode is None:
+            self._process.kill()
+            self._process.communicate()
 
     def truth(self, at_ns: int | None = None) -> Truth:
         """The as-built machine now, or at a time.monotonic_ns() within the last minute."""

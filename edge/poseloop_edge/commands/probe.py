@@ -1,0 +1,129 @@
+"""`poseloop probe`."""
+
+import csv
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from poseloop.arrays import Floats
+from poseloop.errors import PoseloopError
+from poseloop.rig import Rig
+from poseloop.status import Status
+from poseloop_edge.drives.bus import Bus
+from poseloop_edge.drives.config import Drive
+from poseloop_edge.drives.profile import Profile
+from poseloop_edge.modbus import codec
+from poseloop_edge.site import Site
+from poseloop_edge.zeros import with_saved_zeros
+
+_HEADER = "drive link unit position_address position_words counts q status_address status_words bits status"
+_EXCEPTIONS = {
+    codec.ILLEGAL_FUNCTION: "it lacks this function; check `registers` in the profile",
+    codec.ILLEGAL_ADDRESS: "it has no such register; addresses count from 0, one less than in many manuals",
+}
+_PATIENCE_S = 1.0
+
+
+def probe(*, site: Path, rig: str | None = None) -> None:
+    """Read each drive once, and show its raw words beside the decoded values. Nothing is written.
+
+    Parameters
+    ----------
+    site
+        The site file.
+    rig
+        The rig file, so that each value is checked against its stroke. Not needed for a shipped rig.
+    """
+    settings = with_saved_zeros(Site.load(site))
+    drives = settings.drives
+    known = Rig.load(rig or settings.rig) if rig or settings.rig in Rig.shipped() else None
+    if known:
+        settings.require_match(known)
+    strokes = known.strokes if known else np.array([_whole_range(drive) for drive in drives])
+    bus = _read(drives, strokes)
+
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(_HEADER.split())
+    table.writerows(_row(bus, index, drive) for index, drive in enumerate(drives))
+    sys.stdout.flush()
+    problems = [
+        f"drive {index + 1}: {problem}"
+        for index, drive in enumerate(drives)
+        if (problem := _problem(bus, index, drive, strokes[index]))
+    ]
+    if problems:
+        raise PoseloopError("\n  ".join([f"{site}: {len(problems)} of {len(drives)} drives need attention", *problems]))
+
+
+def _whole_range(drive: Drive) -> list[float]:
+    """The values of q that the drive can report, short of a count at each end."""
+    position = Profile.load(drive.profile).position
+    wrap = drive.wrap or position.modulus
+    lowest = -(wrap // 2) if position.signed else 0
+    return sorted(drive.zero + counts / drive.counts_per_unit for counts in (lowest + 1, lowest + wrap - 1))
+
+
+def _read(drives: tuple[Drive, ...], strokes: Floats) -> Bus:
+    bus = Bus(drives, strokes, period_ms=1000 * _PATIENCE_S)
+    for line in bus.lines:
+        line.resolve()
+    give_up = time.monotonic() + _PATIENCE_S
+    # A shared link divides the time among its drives, so that even at 9600 baud each has enough.
+    allowed_ns = max(10**9, 250_000_000 * len(drives))
+    bus.exchange(time.monotonic_ns() + allowed_ns)
+    while bus.missed.any() and time.monotonic() < give_up:
+        time.sleep(0.06)
+        bus.exchange(time.monotonic_ns() + allowed_ns)
+    return bus
+
+
+def _words(value: int, count: int, low_first: bool) -> str:
+    """The registers in the order in which the drive sent them."""
+    data = bytearray(2 * count)
+    codec.put_number(data, 0, count, low_first, value)
+    return " ".join(f"0x{codec.word(data, at):04X}" for at in range(0, len(data), 2))
+
+
+def _row(bus: Bus, index: int, drive: Drive) -> list[object]:
+    profile, decoder = bus.profiles[index], bus.stations[index].decoder
+    position: list[object] = [profile.position.address, "", "", ""]
+    status: list[object] = [profile.status.address if profile.status else "", "", ""]
+    if not decoder.missed:
+        q = decoder.value_at(decoder.sampled_ns)
+        position[1:] = _words(decoder.raw, profile.position.words, profile.low_first), decoder.counts, f"{q:.10g}"
+        if profile.status:
+            bits = [bit for bit in ("enabled", "fault", "homed", "moving") if decoder.status_word & profile.mask(bit)]
+            status[1:] = _words(decoder.status_word, profile.status.words, profile.low_first), " ".join(bits)
+    return [index + 1, drive.link, drive.unit, *position, *status, Status(decoder.status).name]
+
+
+def _problem(bus: Bus, index: int, drive: Drive, stroke: Floats) -> str:
+    station, profile = bus.stations[index], bus.profiles[index]
+    decoder, status = station.decoder, Status(station.decoder.status)
+    line = next(line for line in bus.lines if station in line.channel.stations)
+    if station.exception:
+        advice = _EXCEPTIONS.get(station.exception, "look the code up in its manual")
+        return f"it answered with Modbus exception {station.exception}: {advice}"
+    if decoder.missed and line.problem:
+        return f"{drive.link}: {line.problem}"
+    if decoder.missed:
+        return f"{status.meaning} Check the wiring, unit = {drive.unit} and the link's settings."
+    if status == Status.NOT_HOMED and not profile.reports("homed"):
+        return "its profile has no homed bit; say absolute = true if it keeps its position through a power cut"
+    if status != Status.OK:
+        return status.meaning
+
+    low, high = stroke
+    q = decoder.value_at(decoder.sampled_ns)
+    if low <= q <= high:
+        return ""
+    unsigned = decoder.raw & 0xFFFFFFFF
+    swapped = int.from_bytes((unsigned & 0xFFFF).to_bytes(2) + (unsigned >> 16).to_bytes(2), signed=True)
+    guesses = {"the opposite sign of counts_per_unit": -decoder.counts}
+    if profile.position.words == 2:
+        guesses["the other word_order"] = swapped
+    values = {change: drive.zero + counts / drive.counts_per_unit for change, counts in guesses.items()}
+    hints = [f"; with {change} it would be {value:.10g}" for change, value in values.items() if low <= value <= high]
+    return f"q is {q:.10g}, outside the stroke [{low:g}, {high:g}]" + ("".join(hints) or "; check zero and counts_per_unit")
