@@ -19,7 +19,9 @@ FAST_RTU = {"link": "rtu", "baud": 1_000_000}
 OFF_HOME = (5, -8, 20, 1, -2, 3)
 
 
-@pytest.fixture(scope="module", params=[{"link": "tcp"}, {"link": "gateway"}, FAST_RTU], ids=lambda o: o["link"])
+@pytest.fixture(
+    scope="module", params=[{"link": "tcp"}, {"link": "gateway"}, FAST_RTU], ids=lambda o: o["link"]
+)
 def any_link(request, tmp_path_factory):
     with Simulator("ybt6-250", tmp_path_factory.mktemp("sim") / "site.toml", **request.param) as sim:
         yield sim
@@ -96,7 +98,9 @@ def test_halt_and_reset_leave_torque_as_it_is(tcp):
     assert sim.drives()[0].halted
 
 
-@pytest.mark.parametrize("kind", ["drop", "wrong_id", "wrong_unit", "bad_crc", "short", "exception", "garbage"])
+@pytest.mark.parametrize(
+    "kind", ["drop", "wrong_id", "wrong_unit", "bad_crc", "short", "exception", "garbage"]
+)
 def test_a_bad_reply_marks_its_own_cycle_and_the_bus_recovers(pair, kind):
     sim, bus = pair
     sim.inject(2, kind, count=1000)

@@ -22,7 +22,9 @@ SAMPLE_PROFILE = DATA / "format-1" / "profile.toml"
 
 
 def drive(**keys):
-    return convert({"link": "tcp://127.0.0.1", "counts_per_unit": 1000.0, "zero": 100.0} | keys, Drive, "site")
+    return convert(
+        {"link": "tcp://127.0.0.1", "counts_per_unit": 1000.0, "zero": 100.0} | keys, Drive, "site"
+    )
 
 
 def decoder(stroke=(50, 150), **keys):
@@ -55,7 +57,9 @@ def test_a_restart_on_either_side_of_the_wrap_gives_the_true_value(counts, q):
 
 def test_crossing_a_narrow_wrap_is_a_small_step():
     narrow = decoder((90, 110), wrap=36_000, zero=64.0)
-    assert [read(narrow, ms, counts) for ms, counts in [(1, 35_990), (2, 5)]] == pytest.approx([99.99, 100.005])
+    assert [read(narrow, ms, counts) for ms, counts in [(1, 35_990), (2, 5)]] == pytest.approx(
+        [99.99, 100.005]
+    )
     assert narrow.status == Status.OK
 
 
@@ -72,7 +76,9 @@ def test_a_step_faster_than_max_speed_latches(step, status):
 
 def test_homing_clears_the_latch_and_may_move_the_count():
     leg, statuses = decoder(), []
-    for ms, (counts, bits) in enumerate([(40_000, HOMED), (0, HOMED), (0, 0), (30_000, HOMED), (30_000, HOMED)], 1):
+    for ms, (counts, bits) in enumerate(
+        [(40_000, HOMED), (0, HOMED), (0, 0), (30_000, HOMED), (30_000, HOMED)], 1
+    ):
         read(leg, ms, counts, bits)
         statuses.append(leg.status)
     assert statuses == [Status.OK, Status.IMPLAUSIBLE, Status.NOT_HOMED, Status.OK, Status.OK]

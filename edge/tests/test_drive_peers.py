@@ -30,7 +30,9 @@ OFF_HOME = (5, -8, -20, 1, -2, 3)
 def libmodbus_program(tmp_path_factory):
     built = tmp_path_factory.mktemp("libmodbus") / "drive"
     source = Path(__file__).with_name("libmodbus_drive.c")
-    result = subprocess.run([program("cc", "gcc"), source, "-o", built, "-lmodbus"], capture_output=True, text=True)
+    result = subprocess.run(
+        [program("cc", "gcc"), source, "-o", built, "-lmodbus"], capture_output=True, text=True
+    )
     if result.returncode:
         unavailable(f"needs libmodbus; install libmodbus-dev\n{result.stderr}")
     return built
@@ -74,16 +76,25 @@ def cable():
 @pytest.mark.parametrize("read_write", ["true", "false"], ids=["fc23", "fc6-16"])
 def test_libmodbus_drives_are_read_and_moved_over_tcp_and_rtu_at_once(libmodbus, cable, tmp_path, read_write):
     profile = tmp_path / "profile.toml"
-    profile.write_text((_SHIPPED / "generic.toml").read_text().replace("read_write = true", f"read_write = {read_write}"))
+    profile.write_text(
+        (_SHIPPED / "generic.toml").read_text().replace("read_write = true", f"read_write = {read_write}")
+    )
     libmodbus(70_000, cable[0])
     links = [libmodbus(-123_456), f"rtu://{cable[1]}?baud=115200"]
-    drives = [Drive(link=link, profile=str(profile), counts_per_unit=1000, zero=500, max_speed=1e9) for link in links]
+    drives = [
+        Drive(link=link, profile=str(profile), counts_per_unit=1000, zero=500, max_speed=1e9)
+        for link in links
+    ]
     with contextlib.closing(Bus(drives, np.array([[0.0, 1000.0]] * 2), 1000, True, 30_000)) as bus:
         bus.connect(10)
         assert exchange(bus) == Status.OK
         assert bus.q == pytest.approx([376.544, 570])
         perform(bus, codes.ENABLE)
-        until(bus, lambda: bus.counts.tolist() == [100_001, -70_002], lambda: bus.set_targets(np.array([600.001, 429.998])))
+        until(
+            bus,
+            lambda: bus.counts.tolist() == [100_001, -70_002],
+            lambda: bus.set_targets(np.array([600.001, 429.998])),
+        )
 
 
 @pytest.mark.parametrize("link", ["tcp", "rtu"])
@@ -92,15 +103,42 @@ def test_pymodbus_and_mbpoll_use_the_simulator(tmp_path, link):
         drive = Site.load(sim.site).drives[1]
         where, unit = parse_link(drive.link), drive.unit
         counts = round((sim.rig.inverse(OFF_HOME)[1] - drive.zero) * 1000)
-        target = ["-p", where.port, where.host] if link == "tcp" else ["-m", "rtu", "-b", 115200, "-P", "none", where.device]
-        command = [program("mbpoll", "mbpoll"), "-1", "-0", "-r", 0, "-t", "4:int", "-B", "-o", 5, "-a", unit, *target]
-        assert f"[0]: \t{counts}\n" in subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout
+        target = (
+            ["-p", where.port, where.host]
+            if link == "tcp"
+            else ["-m", "rtu", "-b", 115200, "-P", "none", where.device]
+        )
+        command = [
+            program("mbpoll", "mbpoll"),
+            "-1",
+            "-0",
+            "-r",
+            0,
+            "-t",
+            "4:int",
+            "-B",
+            "-o",
+            5,
+            "-a",
+            unit,
+            *target,
+        ]
+        assert (
+            f"[0]: \t{counts}\n"
+            in subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout
+        )
 
-        client = ModbusTcpClient(where.host, port=where.port) if link == "tcp" else ModbusSerialClient(where.device, baudrate=115200)
+        client = (
+            ModbusTcpClient(where.host, port=where.port)
+            if link == "tcp"
+            else ModbusSerialClient(where.device, baudrate=115200)
+        )
         with client:
             client.write_registers(11, [0, 2000], device_id=unit)
             client.write_register(10, 1, device_id=unit)
-            both = client.readwrite_registers(read_address=2, read_count=1, write_address=13, values=[0], device_id=unit)
+            both = client.readwrite_registers(
+                read_address=2, read_count=1, write_address=13, values=[0], device_id=unit
+            )
             assert both.registers == [5]
             assert client.read_holding_registers(14, device_id=unit).exception_code == 2
             assert client.read_coils(0, device_id=unit).exception_code == 1

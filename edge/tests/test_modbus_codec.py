@@ -3,9 +3,8 @@
 import random
 
 import pytest
-from pymodbus.framer import FramerRTU, FramerSocket
-from pymodbus.pdu import DecodePDU, ExceptionResponse
-from pymodbus.pdu import register_message as messages
+from pymodbus.framer.base import FramerRTU, FramerSocket
+from pymodbus.pdu import DefinePDU, PDUexception
 
 from poseloop_edge.modbus import codec
 from poseloop_edge.modbus.client import BROKEN, WAITING, Client, ReplyOrder
@@ -20,7 +19,7 @@ def pack(words):
 def framed(rtu, message, client):
     message.dev_id = client.request[client.pdu_at - 1]
     message.transaction_id = 0 if rtu else codec.word(client.request, 0)
-    return (FramerRTU if rtu else FramerSocket)(DecodePDU(False)).buildFrame(message)
+    return (FramerRTU if rtu else FramerSocket)(message.is_request, None).buildFrame(message)
 
 
 def ask(client, rng):
@@ -29,30 +28,19 @@ def ask(client, rng):
     address, other, count = rng.randrange(65000), rng.randrange(65000), rng.choice([1, 2, 3, 125])
     written = [rng.randrange(65536) for _ in range(rng.choice([2, 16, 121]))]
     held = [rng.randrange(65536) for _ in range(count)]
-    match rng.choice([3, 4, 6, 16, 23]):
-        case 3:
-            end = codec.put_read(buffer, at, 3, address, count)
-            request = messages.ReadHoldingRegistersRequest(address=address, count=count)
-            reply = messages.ReadHoldingRegistersResponse(registers=held)
-        case 4:
-            end = codec.put_read(buffer, at, 4, address, count)
-            request = messages.ReadInputRegistersRequest(address=address, count=count)
-            reply = messages.ReadInputRegistersResponse(registers=held)
-        case 6:
-            end = codec.put_write(buffer, at, address, pack(written), 1)
-            request = messages.WriteSingleRegisterRequest(address=address, registers=written[:1])
-            reply = messages.WriteSingleRegisterResponse(address=address, registers=written[:1])
-        case 16:
-            end = codec.put_write(buffer, at, address, pack(written), len(written))
-            request = messages.WriteMultipleRegistersRequest(address=address, registers=written)
-            reply = messages.WriteMultipleRegistersResponse(address=address, count=len(written))
-        case _:
-            codec.put_read(buffer, at, 3, address, count)
+    function = rng.choice([3, 4, 6, 16, 23])
+    if function in (6, 16):
+        written = written[:1] if function == 6 else written
+        end = codec.put_write(buffer, at, address, pack(written), len(written))
+        asked = answered = {"address": address, "registers": written}
+    else:
+        end = codec.put_read(buffer, at, 4 if function == 4 else 3, address, count)
+        asked, answered = {"address": address, "count": count}, {"registers": held}
+        if function == 23:
             end = codec.add_write(buffer, at, other, pack(written), len(written))
-            request = messages.ReadWriteMultipleRegistersRequest(
-                read_address=address, read_count=count, write_address=other, write_registers=written
-            )
-            reply = messages.ReadWriteMultipleRegistersResponse(registers=held)
+            asked |= {"write_address": other, "registers": written}
+    message = DefinePDU.pdu_table[function]
+    request, reply = message(True, 1, **asked), message(False, 1, **answered)
     return client.seal(rng.randint(1, 247), end), request, reply
 
 
@@ -73,7 +61,8 @@ def test_crc_has_the_published_check_value():
 
 
 @pytest.mark.parametrize(
-    ("value", "low_first", "data"), [(0x12345678, False, "12345678"), (0x12345678, True, "56781234"), (-2, True, "fffeffff")]
+    ("value", "low_first", "data"),
+    [(0x12345678, False, "12345678"), (0x12345678, True, "56781234"), (-2, True, "fffeffff")],
 )
 def test_word_order(value, low_first, data):
     buffer = bytearray(4)
@@ -98,19 +87,21 @@ def test_an_exception_is_a_refusal(rtu):
     rng, client = random.Random(2), Client(rtu)
     for _ in range(50):
         _, request, _ = ask(client, rng)
-        assert feed(client, framed(rtu, ExceptionResponse(request.function_code, 2), client), rng) == codec.REFUSED
+        assert (
+            feed(client, framed(rtu, PDUexception(1, request.function_code, 2), client), rng) == codec.REFUSED
+        )
         assert client.inbox[client.reply_at + 1] == 2
 
 
 @BOTH
-def test_a_reply_with_too_few_registers_or_a_wrong_echo_is_not_good(rtu):
+def test_a_reply_with_the_wrong_count_or_a_wrong_echo_is_not_good(rtu):
     rng, client = random.Random(3), Client(rtu)
     for _ in range(300):
         _, request, reply = ask(client, rng)
         if request.function_code in (6, 16):
             reply.address ^= 1
         else:
-            reply.registers = reply.registers[1:]
+            reply.registers = reply.registers[1:] or [0, 0]
         assert feed(client, framed(rtu, reply, client), rng) != codec.GOOD
 
 

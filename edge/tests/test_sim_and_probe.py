@@ -35,7 +35,9 @@ def test_the_demo_motion_stays_in_the_workspace_and_the_truth_is_its_pose(name):
 
 def test_the_truth_follows_the_machine_as_built(tmp_path):
     built = tmp_path / "built.toml"
-    built.write_text(Rig.locate("ybt6-250").read_text().replace('type = "linear"', 'type = "linear"\noffset = 1.0'))
+    built.write_text(
+        Rig.locate("ybt6-250").read_text().replace('type = "linear"', 'type = "linear"\noffset = 1.0')
+    )
     with Simulator("ybt6-250", tmp_path / "site.toml", as_built=built, pose=POSE) as sim:
         assert sim.truth().pose == pytest.approx(POSE, abs=1e-8)
         assert sim.truth().q == pytest.approx(sim.rig.inverse(POSE) - 1)
@@ -78,7 +80,13 @@ def test_probe_shows_raw_words_beside_values_and_names_each_problem(tmp_path):
         sim.inject(2, "unhome")
         sim.inject(3, "silent")
         rows, result = probe(sim.site)
-        assert [row["status"] for row in rows[1:]] == ["DRIVE_BAD_REPLY", "NOT_HOMED", "DRIVE_SILENT", "OK", "OK"]
+        assert [row["status"] for row in rows[1:]] == [
+            "DRIVE_BAD_REPLY",
+            "NOT_HOMED",
+            "DRIVE_SILENT",
+            "OK",
+            "OK",
+        ]
         assert result.returncode != 0
         assert f"with the other word_order it would be {int(sim.truth().q[0])}" in result.stderr
         assert "drive 2: it answered with Modbus exception 2" in result.stderr

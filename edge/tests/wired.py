@@ -45,5 +45,8 @@ def bus_for(sim, motion=True, timeout_s=10, **options):
 
 @contextlib.contextmanager
 def wired(folder, rig="ybt6-250", motion=True, **options):
-    with Simulator(rig, folder / "site.toml", **options) as sim, contextlib.closing(bus_for(sim, motion)) as bus:
+    with (
+        Simulator(rig, folder / "site.toml", **options) as sim,
+        contextlib.closing(bus_for(sim, motion)) as bus,
+    ):
         yield sim, bus

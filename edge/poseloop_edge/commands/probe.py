@@ -54,7 +54,9 @@ def probe(*, site: Path, rig: str | None = None) -> None:
         if (problem := _problem(bus, index, drive, strokes[index]))
     ]
     if problems:
-        raise PoseloopError("\n  ".join([f"{site}: {len(problems)} of {len(drives)} drives need attention", *problems]))
+        raise PoseloopError(
+            "\n  ".join([f"{site}: {len(problems)} of {len(drives)} drives need attention", *problems])
+        )
 
 
 def _whole_range(drive: Drive) -> list[float]:
@@ -92,9 +94,17 @@ def _row(bus: Bus, index: int, drive: Drive) -> list[object]:
     status: list[object] = [profile.status.address if profile.status else "", "", ""]
     if not decoder.missed:
         q = decoder.value_at(decoder.sampled_ns)
-        position[1:] = _words(decoder.raw, profile.position.words, profile.low_first), decoder.counts, f"{q:.10g}"
+        position[1:] = (
+            _words(decoder.raw, profile.position.words, profile.low_first),
+            decoder.counts,
+            f"{q:.10g}",
+        )
         if profile.status:
-            bits = [bit for bit in ("enabled", "fault", "homed", "moving") if decoder.status_word & profile.mask(bit)]
+            bits = [
+                bit
+                for bit in ("enabled", "fault", "homed", "moving")
+                if decoder.status_word & profile.mask(bit)
+            ]
             status[1:] = _words(decoder.status_word, profile.status.words, profile.low_first), " ".join(bits)
     return [index + 1, drive.link, drive.unit, *position, *status, Status(decoder.status).name]
 
@@ -111,7 +121,9 @@ def _problem(bus: Bus, index: int, drive: Drive, stroke: Floats) -> str:
     if decoder.missed:
         return f"{status.meaning} Check the wiring, unit = {drive.unit} and the link's settings."
     if status == Status.NOT_HOMED and not profile.reports("homed"):
-        return "its profile has no homed bit; say absolute = true if it keeps its position through a power cut"
+        return (
+            "its profile has no homed bit; say absolute = true if it keeps its position through a power cut"
+        )
     if status != Status.OK:
         return status.meaning
 
@@ -125,5 +137,11 @@ def _problem(bus: Bus, index: int, drive: Drive, stroke: Floats) -> str:
     if profile.position.words == 2:
         guesses["the other word_order"] = swapped
     values = {change: drive.zero + counts / drive.counts_per_unit for change, counts in guesses.items()}
-    hints = [f"; with {change} it would be {value:.10g}" for change, value in values.items() if low <= value <= high]
-    return f"q is {q:.10g}, outside the stroke [{low:g}, {high:g}]" + ("".join(hints) or "; check zero and counts_per_unit")
+    hints = [
+        f"; with {change} it would be {value:.10g}"
+        for change, value in values.items()
+        if low <= value <= high
+    ]
+    return f"q is {q:.10g}, outside the stroke [{low:g}, {high:g}]" + (
+        "".join(hints) or "; check zero and counts_per_unit"
+    )

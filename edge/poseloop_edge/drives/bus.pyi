@@ -79,3 +79,6 @@ class Bus:
 
     def accept(self, index: int) -> None:
         """The user has referenced this drive: believe its readings again."""
+
+    def distrust(self, index: int) -> None:
+        """Latch IMPLAUSIBLE, as an impossible step does. For carrying that latch over a restart."""

@@ -221,6 +221,11 @@ cdef class Bus:
 
     def accept(self, Py_ssize_t index):
         self.stations[index].decoder.accept()
+        self._publish(index)
+
+    def distrust(self, Py_ssize_t index):
+        self.stations[index].decoder.distrust()
+        self._publish(index)
 
     def _refuse(self):
         raise PoseloopError(f"nothing may be written to the drives: {self.read_only_reason}")

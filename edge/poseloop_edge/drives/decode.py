@@ -4,7 +4,7 @@
 import cython
 
 from poseloop.kernel.codes import DRIVE_FAULT, IMPLAUSIBLE, NO_DATA, NOT_HOMED, OK
-from poseloop_edge.drives.codes import ENABLED, FAULT, HOMED, MOVING
+from poseloop_edge.drives.codes import ENABLED, FAULT, HOMED, MOVING, SUSPECT
 
 if not cython.compiled:
     from poseloop_edge.modbus.codec import number
@@ -62,6 +62,12 @@ class Decoder:
         """The user vouches for the present reading."""
         self._implausible = False
         self._referenced = True
+        self.flags &= ~SUSPECT
+
+    def distrust(self) -> None:
+        """Believe no reading until the drive is homed or accepted."""
+        self._implausible = True
+        self.flags |= SUSPECT
 
     def take(self, block: int, buffer: bytearray, at: int, sampled_ns: int) -> None:
         """Keep what matters of the block of registers that starts at byte `at`."""
@@ -100,6 +106,7 @@ class Decoder:
             | (FAULT if word & self._fault_mask else 0)
             | (HOMED if homed else 0)
             | (MOVING if word & self._moving_mask else 0)
+            | (SUSPECT if self._implausible else 0)
         )
         if word & self._fault_mask:
             self.status = DRIVE_FAULT

@@ -6,9 +6,8 @@ from math import nan
 
 import cython
 
-from poseloop.kernel.codes import IMPLAUSIBLE
 from poseloop_edge.drives import codes
-from poseloop_edge.drives.codes import ARMED, BUSY, DONE, ENABLED, FAILED, FAULT, HOMED, IDLE
+from poseloop_edge.drives.codes import ARMED, BUSY, DONE, ENABLED, FAILED, FAULT, HOMED, IDLE, SUSPECT
 from poseloop_edge.drives.profile import Profile, Step
 
 if not cython.compiled:
@@ -142,7 +141,7 @@ class Writer:
         was_enabled = self._enabled
         if self._reports_enabled:
             self._enabled = decoder.flags & ENABLED != 0
-        implausible = decoder.status == IMPLAUSIBLE if not decoder.missed else self._was_implausible
+        implausible = decoder.flags & SUSPECT != 0
         away_ns = now_ns - (decoder.sampled_ns if decoder.missed else decoder.last_sampled_ns or now_ns)
         if (
             station.link_lost
