@@ -14,6 +14,7 @@ from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from support import program, unavailable
 from wired import exchange, perform, until
 
+from harness import Plant
 from poseloop import Status
 from poseloop_edge.drives import codes
 from poseloop_edge.drives.bus import Bus
@@ -143,3 +144,14 @@ def test_pymodbus_and_mbpoll_use_the_simulator(tmp_path, link):
             assert client.read_holding_registers(14, device_id=unit).exception_code == 2
             assert client.read_coils(0, device_id=unit).exception_code == 1
         assert sim.drives()[1].target == pytest.approx(drive.zero + 2)
+
+
+def test_the_runtime_serves_the_pose_of_drives_that_libmodbus_serves(libmodbus, tmp_path):
+    with Plant(tmp_path, motion=False, start=False) as plant:
+        text = plant.site.read_text()
+        for drive, q in zip(Site.load(plant.site).drives, plant.rig.inverse(OFF_HOME), strict=True):
+            text = text.replace(drive.link + '"', libmodbus(round((q - drive.zero) * 1000)) + '"')
+        plant.site.write_text(text)
+        plant.sim.close()
+        plant.start_runtime()
+        assert plant.client.wait_until(lambda reading: reading.ok).pose == pytest.approx(OFF_HOME, abs=0.005)

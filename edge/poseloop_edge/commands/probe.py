@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from poseloop.arrays import Floats
 from poseloop.errors import PoseloopError
@@ -15,8 +16,8 @@ from poseloop_edge.drives.bus import Bus
 from poseloop_edge.drives.config import Drive
 from poseloop_edge.drives.profile import Profile
 from poseloop_edge.modbus import codec
+from poseloop_edge.references import References
 from poseloop_edge.site import Site
-from poseloop_edge.zeros import with_saved_zeros
 
 _HEADER = "drive link unit position_address position_words counts q status_address status_words bits status"
 _EXCEPTIONS = {
@@ -36,13 +37,14 @@ def probe(*, site: Path, rig: str | None = None) -> None:
     rig
         The rig file, so that each value is checked against its stroke. Not needed for a shipped rig.
     """
-    settings = with_saved_zeros(Site.load(site))
-    drives = settings.drives
+    settings = Site.load(site)
+    saved = References.load(settings)
+    drives = tuple(replace(drive, zero=zero) for drive, zero in zip(settings.drives, saved.zeros, strict=True))
     known = Rig.load(rig or settings.rig) if rig or settings.rig in Rig.shipped() else None
     if known:
         settings.require_match(known)
     strokes = known.strokes if known else np.array([_whole_range(drive) for drive in drives])
-    bus = _read(drives, strokes)
+    bus = _read(drives, strokes, saved.implausible)
 
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(_HEADER.split())
@@ -67,8 +69,10 @@ def _whole_range(drive: Drive) -> list[float]:
     return sorted(drive.zero + counts / drive.counts_per_unit for counts in (lowest + 1, lowest + wrap - 1))
 
 
-def _read(drives: tuple[Drive, ...], strokes: Floats) -> Bus:
+def _read(drives: tuple[Drive, ...], strokes: Floats, implausible: frozenset[int]) -> Bus:
     bus = Bus(drives, strokes, period_ms=1000 * _PATIENCE_S)
+    for number in implausible:
+        bus.distrust(number - 1)
     for line in bus.lines:
         line.resolve()
     give_up = time.monotonic() + _PATIENCE_S
