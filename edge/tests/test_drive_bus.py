@@ -6,13 +6,13 @@ import time
 
 import numpy as np
 import pytest
-from support import DATA
-from wired import bus_for, exchange, perform, until, wired
 
 from poseloop import Status
 from poseloop.errors import PoseloopError
 from poseloop_edge.drives import codes
 from poseloop_edge.sim.remote import Simulator
+from support import DATA
+from wired import bus_for, exchange, perform, until, wired
 
 COUNT = 0.001
 FAST_RTU = {"link": "rtu", "baud": 1_000_000}

@@ -4,7 +4,6 @@ import struct
 
 import numpy as np
 import pytest
-from support import DATA
 
 from poseloop import Status
 from poseloop.errors import InputError
@@ -15,6 +14,7 @@ from poseloop_edge.drives.decode import Decoder
 from poseloop_edge.drives.link import RtuLink, TcpLink, parse_link
 from poseloop_edge.drives.profile import Profile
 from poseloop_edge.drives.sample import Sample
+from support import DATA
 
 MS = 1_000_000
 HOMED = 4

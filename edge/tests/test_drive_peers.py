@@ -11,8 +11,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
-from support import program, unavailable
-from wired import exchange, perform, until
 
 from harness import Plant
 from poseloop import Status
@@ -23,6 +21,8 @@ from poseloop_edge.drives.link import parse_link
 from poseloop_edge.drives.profile import _SHIPPED
 from poseloop_edge.sim.remote import Simulator
 from poseloop_edge.site import Site
+from support import program, unavailable
+from wired import exchange, perform, until
 
 OFF_HOME = (5, -8, -20, 1, -2, 3)
 

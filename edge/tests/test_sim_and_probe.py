@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 import pytest
-from support import poseloop
 
 from poseloop import Rig
 from poseloop.errors import PoseloopError
 from poseloop_edge.sim.demo_motion import DemoMotion
 from poseloop_edge.sim.remote import Simulator, Truth
+from support import poseloop
 
 POSE = (5, -8, 20, 1, -2, 3)
 

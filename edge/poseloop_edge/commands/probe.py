@@ -39,7 +39,9 @@ def probe(*, site: Path, rig: str | None = None) -> None:
     """
     settings = Site.load(site)
     saved = References.load(settings)
-    drives = tuple(replace(drive, zero=zero) for drive, zero in zip(settings.drives, saved.zeros, strict=True))
+    drives = tuple(
+        replace(drive, zero=zero) for drive, zero in zip(settings.drives, saved.zeros, strict=True)
+    )
     known = Rig.load(rig or settings.rig) if rig or settings.rig in Rig.shipped() else None
     if known:
         settings.require_match(known)
