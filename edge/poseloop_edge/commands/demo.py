@@ -105,7 +105,8 @@ def _report(rig: Rig, resting: Floats, moving: Floats, readings: list[Reading]) 
     print(
         f"\nPose read over Modbus against the simulator's truth, with counts of {rig.resolutions[0]:g} "
         f"{rig.actuator_units[0]}\n"
-        f"  at rest, largest error    {resting[:, :3].max():.2g} {rig.unit}, {resting[:, 3:].max():.2g} deg\n"
+        f"  at rest, largest error    {resting[:, :3].max():.2g} {rig.unit}, {resting[:, 3:].max():.2g} deg"
+        " (simulated drives settle on whole counts)\n"
         f"  in motion, median error   {typical[:3].max():.2g} {rig.unit}, {typical[3:].max():.2g} deg"
         " (with the uncertainty of when it was sampled)\n"
         f"  good poses in motion      {len(moving):,} of {len(readings) - 1:,} reads\n"

@@ -19,10 +19,9 @@ from pymodbus.framer.base import FramerSocket
 from pymodbus.pdu import PDUexception
 
 from poseloop_edge.plc.register_map import UNIT_IDS
+from poseloop_edge.plc.sockets import HEADER_BYTES, body_length
 from poseloop_edge.site import Plc
 
-_HEADER_BYTES = 6
-_BODY_BYTES = range(2, 255)
 _READ_INPUTS = 4
 _READ_AND_WRITE = 23
 _FUNCTIONS = (3, _READ_INPUTS, 6, 16, _READ_AND_WRITE)
@@ -127,9 +126,9 @@ class Server:
         self, client: Connection, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         while True:
-            header = await reader.readexactly(_HEADER_BYTES)
-            length = int.from_bytes(header[4:])
-            if any(header[2:4]) or length not in _BODY_BYTES:
+            header = await reader.readexactly(HEADER_BYTES)
+            length = body_length(header)
+            if not length:
                 return  # Not Modbus, and nothing shows where a next frame would start.
             frame = header + await reader.readexactly(length)
             client.has_spoken, client.last_heard = True, time.monotonic()
@@ -139,7 +138,7 @@ class Server:
             await asyncio.sleep(0)
 
     async def _answer(self, client: Connection, frame: bytes) -> bytes:
-        unit, function = frame[_HEADER_BYTES : _HEADER_BYTES + 2]
+        unit, function = frame[HEADER_BYTES : HEADER_BYTES + 2]
         reply = await self._execute(client, frame, unit, function)
         if isinstance(reply, ExcCodes):
             reply = PDUexception(unit, function & 0x7F, reply)
