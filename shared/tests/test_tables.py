@@ -64,6 +64,7 @@ FORMS = {
     ),
     "a row of units": (HEADER + "m,[cm],mm,mm,mm,\n", "1.0015,100.25,1003.5,1004.5,1005.5,-6.25\n"),
     "units in the title": ("Units: cm\n" + HEADER, "100.15,100.25,100.35,100.45,100.55,-.625\n"),
+    "a title that names no unit": ("Unit 2 plugged in\nUnits in mm\n" + HEADER, ROW),
     "units in the cells": (HEADER, ROW.replace("1001.5", "1.0015 m")),
     "markdown": (
         "|q1|q2|q3|q4|q5|q6|\n" + "|---:" * 6 + "|\n",
@@ -193,3 +194,20 @@ def test_numbers_survive_writing_and_reading_to_the_last_bit(saved):
     text = stream.getvalue().decode()
     assert [[float(cell) for cell in line.split(",")] for line in text.splitlines()] == values.tolist()
     assert read(saved(HEADER + text)).values.tobytes() == values.tobytes()
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_a_damaged_row_reads_the_same_on_the_fast_path_as_on_the_careful_one(saved, separator):
+    rng = np.random.default_rng(2)
+    header, good = (text.replace(",", separator) for text in ("n," + HEADER, "7," + ROW))
+    damage = [*"0123456789.,;+-eE \t#/x", '""', "", "\0"]
+    for _ in range(4):
+        rows = []
+        for _ in range(150):
+            letters = list(good.strip())
+            for at in rng.integers(len(letters), size=2):
+                letters[at] = rng.choice(damage)
+            rows.append("".join(letters) + "\n" + good * (len(rows) % 5 == 0))
+        careful = read(saved(header + good + "".join(rows))).values[1:]
+        fast = read(saved(header + good * 250 + "".join(rows))).values[250:]
+        np.testing.assert_array_equal(fast, careful)

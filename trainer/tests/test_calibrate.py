@@ -180,6 +180,9 @@ def test_the_command_keeps_the_users_comments_and_files(tmp_path):
     (rig := tmp_path / "rig.toml").write_text(text)
 
     assert "would be overwritten" in poseloop("calibrate", rig, table, "-o", table).stderr
+    (site := tmp_path / "site.toml").write_text('rig = "ybt6-250"')
+    with pytest.raises(PoseloopError, match="not a rig file"):
+        calibrate(str(rig), str(table), output=site)
     assert poseloop("calibrate", rig, table, "-o", rig).returncode == 0
 
     assert Rig.load(rig).legs[0].offset != 0

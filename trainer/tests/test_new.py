@@ -115,6 +115,17 @@ def test_a_table_pasted_from_a_paper(tmp_path):
     assert rig.name == name
 
 
+def test_a_table_gives_the_cranks_directions(tmp_path):
+    shipped, table = Rig.load("nichub-cranks"), tmp_path / "joints.csv"
+    names = [*NAMES, *(f"{part} {axis}" for part in ("Shaft", "Crank zero") for axis in "XYZ")]
+    rows = [np.r_[np.r_[leg.base, leg.platform] / 10, leg.shaft, leg.crank_zero] for leg in shipped.legs]
+    table.write_text("Units: cm\n" + ",".join(names) + "\n" + lines(rows))
+    new(str(table), output=tmp_path / "r.toml", stroke=(-90, 90), rods=Rods(140, 15), travel=(3,) * 6)
+    pose = np.add(shipped.home, 1)
+    found = reference.inverse(Rig.load(tmp_path / "r.toml"), pose)
+    np.testing.assert_allclose(found, reference.inverse(shipped, pose), atol=1e-5)
+
+
 def test_five_numbers(tmp_path):
     new(output=tmp_path / "r.toml", circles=Circles(500, 300, 20, 10), height=600, stroke=(600, 800))
     rig = Rig.load(tmp_path / "r.toml")

@@ -18,9 +18,8 @@ Conversion = Callable[[Floats], tuple[Floats, NDArray[np.integer]]]
 
 def print_results(table: TableReader, names: Sequence[str], convert: Conversion) -> None:
     """Write one row, of `names` and a status, for each row of the table."""
-    if not table.has_header:
-        order = ",".join(column.name for column in table.columns if not column.optional)
-        print(f"{table.source}: no header, so the columns are read as {order}", file=sys.stderr)
+    for remark in table.remarks:
+        print(remark, file=sys.stderr)
     labels = np.empty(max(Status) + 1, object)
     labels[list(Status)] = [status.name for status in Status]
     counts = np.zeros(len(labels), np.int64)

@@ -56,7 +56,8 @@ def tidy(cell: Cell) -> str:
 def split(line: str, separator: str) -> list[Cell]:
     if separator == " ":
         # A unit in brackets belongs to the name before it.
-        return list(re.findall(r"\S+(?:\s+[\[(][^\[(\])]*[\])])?", line.replace('"', " ")))
+        cells = re.findall(r'"([^"]*)"(?!\S)|(\S+(?:\s+[\[(][^\[(\])]*[\])])?)', line)
+        return [quoted or bare for quoted, bare in cells]
     return list(next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), []))
 
 

@@ -98,7 +98,9 @@ def title_units(rows: Iterable[Row]) -> list[str]:
         text = " ".join(map(tidy, row.filled))
         if stated := re.search(r"\bunits?\b(.*)|\b(?:dimensions|lengths|values)(?: are)? in (.*)", text):
             words = re.findall(r"[^\s,;:=/.\[\]()]+", stated[1] or stated[2] or "")
-            found += [word for word in words if word != "in" or word == words[-1]]
+            # "in" is more often a word than inches.
+            inches = words == ["in"] or (words[:1] == ["in"] and "in," in text)
+            found += [word for word in words if word != "in" or inches]
         elif len(row.filled) == 1 and text.endswith((")", "]")):
             found.append(Label.of(text.rstrip(",;")).unit)
     return [unit for unit in found if units.factor(unit, "mm") or units.factor(unit, "deg")]

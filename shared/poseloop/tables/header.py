@@ -10,6 +10,9 @@ from poseloop.tables.columns import Label, Layout
 
 MAX_HEADER_LINE = 500
 
+# After so many rows of numbers with no header, there will be none.
+_MAX_DATA_ABOVE = 50
+
 
 @dataclass(frozen=True)
 class Header:
@@ -33,6 +36,7 @@ class Search:
         self._first_data: tuple[Row, str] | None = None
         self._nearest: tuple[int, Row, list[str]] | None = None
         self._opening_text = ""
+        self._data_rows = 0
         self._above: Sequence[tuple[Row, str]] = ()  # the last line above the first data
 
     def ends_at(self, readings: Sequence[tuple[Row, str]]) -> bool:
@@ -45,7 +49,8 @@ class Search:
         if not self._first_data:
             self._first_data = data
             self._above = self._above if data or not readings[0][0].filled else readings
-        return bool(self._found and data)
+        self._data_rows += data is not None
+        return bool(self._found and data) or self._data_rows > _MAX_DATA_ABOVE
 
     def result(self, bare: bool) -> Header:
         """The header. With `bare`, a table may lack one if it has just the first layout's columns."""
@@ -83,7 +88,7 @@ class Search:
         if self._nearest:
             _, row, absent = self._nearest
             return f"line {row.line}: no column {', '.join(absent)}; the header needs {wanted}"
-        return f"no header in the first {MAX_HEADER_LINE} lines names the columns {wanted}; add one"
+        return f"no header at its top names the columns {wanted}; add one"
 
     def _places(self, row: Row, layout: Layout) -> list[int | None]:
         places = columns.locate(row, layout)

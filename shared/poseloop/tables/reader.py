@@ -40,6 +40,7 @@ class TableReader:
 
     def __init__(self, path: StrPath, *layouts: Layout, bare: bool = False) -> None:
         self.first_problem: str | None = None
+        self.remarks: list[str] = []  # what was inferred, and the user should hear
         self._layouts, self._bare = layouts, bare
         self._text: TextFile | None = None
         self._sheet: Iterator[Row] = iter(())
@@ -134,6 +135,11 @@ class TableReader:
             columns.scale(where, column, own, from_title)
             for column, own in zip(self.columns, stated, strict=True)
         ]
+        if any(scale != 1 and not own for scale, own in zip(self._scales, stated, strict=True)):
+            self.remarks.append(f"{self.source}: read in {' and '.join(from_title)}, as its title says")
+        if not self.has_header:
+            order = ",".join(column.name for column in self.columns if not column.optional)
+            self.remarks.append(f"{self.source}: no header, so the columns are read as {order}")
         to_mm = (units.factor(column.unit, "mm") for column in self.columns)
         steps = [scale * factor for scale, factor in zip(self._scales, to_mm, strict=True) if factor]
         self._numbers = Numbers(self.source, header.separator, min(steps, default=1000.0))

@@ -67,6 +67,12 @@ def calibrate(
         if target and target.resolve() in others:
             raise InputError(f"{target} would be overwritten; choose another name")
 
+    if output and output.is_file() and output.stat().st_size:
+        try:
+            Rig.load(output)
+        except InputError:
+            raise InputError(f"{output} exists, and is not a rig file; choose another name") from None
+
     measured = read_measurements(nominal, table, points, reflectors, aligned)
     try:
         result = fitting.calibrate(measured.model)

@@ -46,6 +46,8 @@ def with_home(rig: Rig, height: float | None) -> Rig:
     """
     if height is None:
         height = _natural_height(rig)
+    if not math.isfinite(height):
+        raise InputError(f"--height is {height}; it must be finite")
     stack = (rig.stack_height or 0) + (rig.lift.home if rig.lift else 0)
     rig = replace(rig, home=(0.0, 0.0, round(height + stack, 9), 0.0, 0.0, 0.0))
 

@@ -66,6 +66,8 @@ def read_joints(
             counts = ", ".join(f"{len(each)} {axis}" for axis, each in zip("xyz", values, strict=True))
             raise InputError(f"{grid.source}: {part} has {counts} values; it needs {legs} of each")
         vectors[part] = np.transpose(values)
+        if part not in ("base", "platform"):  # a direction, which has no unit
+            vectors[part] /= np.maximum(np.linalg.norm(values, axis=0), 1e-30)[:, None]
     return vectors
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 _BINS = 40
@@ -38,6 +38,7 @@ def histogram(series: Mapping[str, ArrayLike], x: str, log: bool) -> bytes:
         least = min((values[values > 0].min() for values in arrays if np.any(values > 0)), default=1.0)
         arrays = [np.log10(np.maximum(values, least)) for values in arrays]
         axes.set_xscale("log")
+        axes.xaxis.set_minor_formatter(LogFormatter())
     edges = np.histogram_bin_edges(np.concatenate(arrays), _BINS)
     for label, values in zip(series, arrays, strict=True):
         counts = np.histogram(values, edges)[0]
@@ -51,7 +52,7 @@ def bars(counts: ArrayLike, x: str) -> bytes:
     figure, axes = _blank(x, "count")
     heights = np.asarray(counts)
     axes.bar_label(
-        axes.bar(np.arange(len(heights)), heights), [f"{each:,}" if each else "" for each in heights]
+        axes.bar(np.arange(len(heights)), heights), [f"{each:,.0f}" if each else "" for each in heights]
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return svg(figure)
