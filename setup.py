@@ -1,6 +1,9 @@
 """Compiles the Cython extensions: the kernel once per instruction set, and the rest once."""
 
+import os
 import runpy
+import shlex
+import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -23,14 +26,20 @@ KERNEL_FLAGS = [
     "-fno-wrapv",
     "-ffp-contract=fast",
     "-fno-tree-vectorize",
-    "-fno-tree-loop-distribute-patterns",
-    "--param=max-completely-peel-times=40",
-    "--param=max-completely-peeled-insns=4000",
     "-DCYTHON_INLINE=inline __attribute__((always_inline))",
     "-Wno-attributes",
-    "-Wno-maybe-uninitialized",
     "-Wno-unused-function",
 ]
+COMPILER = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+if "clang" not in subprocess.run([*COMPILER, "--version"], capture_output=True, text=True).stdout:
+    KERNEL_FLAGS += [
+        "--param=max-completely-peel-times=40",
+        "--param=max-completely-peeled-insns=4000",
+        "-fno-tree-loop-distribute-patterns",
+        # Or the network's loops are unrolled for the widest layer, and the code outgrows the CPU's cache.
+        "-fno-aggressive-loop-optimizations",
+        "-Wno-maybe-uninitialized",
+    ]
 
 
 def kernel_extensions() -> list[Extension]:

@@ -107,9 +107,14 @@ def peers(rig: Rig, work: Workload, warm: bool, everyone: bool) -> dict[str, Ent
     found = {BASELINE: Entry(partial(compiled.loops().run_peer, compiled.casadi_c(rig), start, warm))}
     if everyone:
         try:
-            found["genhexkins"] = Entry(partial(compiled.loops().run_peer, compiled.genhexkins(rig), start, warm))
+            found["genhexkins"] = Entry(
+                partial(compiled.loops().run_peer, compiled.genhexkins(rig), start, warm)
+            )
         except (OSError, subprocess.CalledProcessError) as error:
-            print(f"genhexkins is left out, as it needs Debian's linuxcnc-uspace package: {error}", file=sys.stderr)
+            print(
+                f"genhexkins is left out, as it needs Debian's linuxcnc-uspace package: {error}",
+                file=sys.stderr,
+            )
         forward, hexapod = compiled.casadi_forward(rig), interpreted.Hexapod(rig)
         found["CasADi from Python"] = stepwise(lambda pose, q: forward(pose, q).full().ravel(), start, warm)
         found["NumPy Newton"] = stepwise(hexapod.newton, start, warm)
@@ -122,7 +127,11 @@ def compare(solver: Solver, work: Workload, everyone: bool) -> None:
     entries = peers(solver.rig, work, warm, everyone) | ours(solver, work, warm)
     runs, tails = {}, {}
     for name, entry in entries.items():
-        q, poses, ticks = work.q[: entry.rows], np.full((entry.rows, 6), np.nan), np.zeros(entry.rows, np.int64)
+        q, poses, ticks = (
+            work.q[: entry.rows],
+            np.full((entry.rows, 6), np.nan),
+            np.zeros(entry.rows, np.int64),
+        )
         entry.run(q, poses, ticks)
         work.require_right(name, poses)
         tails[name] = f"{np.percentile(np.diff(ticks), 99.9):,.0f}" if entry.per_call else ""
@@ -137,7 +146,9 @@ def main(names: list[str]) -> None:
     for name in names:
         solver = workloads.trained(name)
         everyone = name == names[0] and solver.rig.rotation == "Rz*Ry*Rx"
-        print(f"\n== {solver.rig.name}: {solver.simd} kernel, tolerance {solver.tolerance:.0e} {solver.rig.unit}")
+        print(
+            f"\n== {solver.rig.name}: {solver.simd} kernel, tolerance {solver.tolerance:.0e} {solver.rig.unit}"
+        )
         with workloads.one_core():
             for work in [workloads.cold(solver.rig, BATCH_ROWS), *workloads.motions(solver.rig, ROWS)]:
                 compare(solver, work, everyone)

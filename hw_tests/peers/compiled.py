@@ -32,7 +32,9 @@ int solve(const double *q, double *pose) {{
 
 def _compile(source: Path, target: str, *flags: str) -> Path:
     _BUILD.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["cc", "-w", "-shared", "-fPIC", "-O3", *flags, source, "-o", _BUILD / target, "-lm"], check=True)
+    subprocess.run(
+        ["cc", "-w", "-shared", "-fPIC", "-O3", *flags, source, "-o", _BUILD / target, "-lm"], check=True
+    )
     return _BUILD / target
 
 
@@ -62,7 +64,9 @@ def casadi_forward(rig: Rig) -> casadi.Function:
         turn[a, b] = -turn[b, a]
         turns.append(turn)
     rotation = casadi.mtimes(turns[::-1] if rig.rotation == "Rz*Ry*Rx" else turns)
-    legs = [casadi.norm_2(rotation @ casadi.DM(leg.platform) + x[:3] - casadi.DM(leg.base)) for leg in rig.legs]
+    legs = [
+        casadi.norm_2(rotation @ casadi.DM(leg.platform) + x[:3] - casadi.DM(leg.base)) for leg in rig.legs
+    ]
     residual = casadi.Function("residual", [x, q], [casadi.vertcat(*legs) - q], {"cse": True})
     return casadi.rootfinder("forward", "fast_newton", residual, {"abstol": TOLERANCE, "abstolStep": 0})
 
@@ -88,8 +92,12 @@ def _genhexkins_hal() -> ctypes.CDLL:
     module = _BUILD / "linuxcnc/usr/lib/linuxcnc/modules/genhexkins.so"
     hal = ctypes.CDLL(_compile(_HERE / "hal.c", "hal.so"), ctypes.RTLD_GLOBAL)
     if not module.exists():
-        subprocess.run(["apt-get", "download", "linuxcnc-uspace"], cwd=_BUILD, check=True, capture_output=True)
-        subprocess.run(["dpkg", "-x", next(_BUILD.glob("linuxcnc-uspace*.deb")), _BUILD / "linuxcnc"], check=True)
+        subprocess.run(
+            ["apt-get", "download", "linuxcnc-uspace"], cwd=_BUILD, check=True, capture_output=True
+        )
+        subprocess.run(
+            ["dpkg", "-x", next(_BUILD.glob("linuxcnc-uspace*.deb")), _BUILD / "linuxcnc"], check=True
+        )
     kinematics = ctypes.CDLL(module)
     kinematics.rtapi_app_main()
     ctypes.c_void_p.in_dll(hal, "forward").value = _address(kinematics.kinematicsForward)

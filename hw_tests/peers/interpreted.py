@@ -50,7 +50,9 @@ class Hexapod:
         return np.sqrt(np.einsum("lan,lan->nl", legs, legs))
 
 
-def _transposed_rotation(sr: Floats, cr: Floats, sp: Floats, cp: Floats, sy: Floats, cy: Floats) -> list[list[Floats]]:
+def _transposed_rotation(
+    sr: Floats, cr: Floats, sp: Floats, cp: Floats, sy: Floats, cy: Floats
+) -> list[list[Floats]]:
     return [
         [cy * cp, sy * cp, -sp],
         [cy * sp * sr - sy * cr, sy * sp * sr + cy * cr, cp * sr],

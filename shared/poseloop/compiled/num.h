@@ -89,7 +89,11 @@ PRIMITIVE void put(real *array, ptrdiff_t start, size_t entry, real value) {
 }
 
 /* A six-vector's seventh and eighth slots hold anything, so the first shuffle leaves them out. */
+#ifdef __clang__
 #define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (bits){__VA_ARGS__})
+#endif
 #define ADD(a, b) ((a) + (b))
 #if SLOTS == 8
 #define REDUCE(op, v, neutral)                                         \

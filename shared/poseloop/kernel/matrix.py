@@ -1,6 +1,6 @@
 """6x6 matrices, stored as six columns of PARTS reals."""
 
-from .num import PARTS, absolute, at, blank, divide, if_less, put, real, reals, splat, sum_six
+from .num import PARTS, absolute, any_less, at, blank, divide, if_less, put, real, reals, splat, sum_six
 
 # v in the singular-Jacobian guard. The paper gives no value, and large ones diverge.
 GUARD_GAIN = 0.01
@@ -28,6 +28,14 @@ def multiply(matrix: reals, vector: reals, start: int, product: reals) -> None:
         product[i] = even + odd
 
 
+def eliminate(matrix: reals, column: int, pivot: int) -> None:
+    factor = -at(matrix, column * PARTS, pivot)
+    # Minus zero, because adding it changes nothing, and so the compiler may leave it out.
+    put(matrix, column * PARTS, pivot, splat(-0.0))
+    for i in range(PARTS):
+        matrix[column * PARTS + i] += factor * matrix[pivot * PARTS + i]
+
+
 def invert(matrix: reals, errors: reals, floor: real) -> None:
     """Gauss-Jordan elimination in place, in the pivot order that the trainer chose.
 
@@ -35,19 +43,21 @@ def invert(matrix: reals, errors: reals, floor: real) -> None:
     clear the floor. The result is then the inverse of a nearby matrix: good enough to step with, and
     never trusted until `defect` has measured it.
     """
+    # One column at a time, so that it stays in registers: first up to its own pivot, then past it.
     for k in range(6):
+        for earlier in range(k):
+            eliminate(matrix, k, earlier)
         pivot = at(matrix, k * PARTS, k)
-        guarded = 2.0 * floor + GUARD_GAIN * absolute(at(errors, 0, k))
-        scale = divide(splat(1.0), if_less(absolute(pivot), floor, pivot + guarded, pivot))
+        if any_less(absolute(pivot), floor):
+            guard = 2.0 * floor + GUARD_GAIN * absolute(at(errors, 0, k))
+            pivot = if_less(absolute(pivot), floor, pivot + guard, pivot)
+        scale = divide(splat(1.0), pivot)
         put(matrix, k * PARTS, k, splat(1.0))
         for i in range(PARTS):
             matrix[k * PARTS + i] *= scale
-        for column in range(6):
-            if column != k:
-                factor = at(matrix, column * PARTS, k)
-                put(matrix, column * PARTS, k, splat(0.0))
-                for i in range(PARTS):
-                    matrix[column * PARTS + i] -= factor * matrix[k * PARTS + i]
+    for k in range(5):
+        for later in range(k + 1, 6):
+            eliminate(matrix, k, later)
 
 
 def defect(inverse: reals, matrix: reals, remainder: reals) -> None:

@@ -110,19 +110,20 @@ def refine(
     does never depends on its neighbours.
     """
     errors = blank(PARTS)
-    fresh = blank(6 * PARTS)
-    residual = evaluate(rods, x, errors)
-    refresh(model, rods, x, errors, inverse)
-    report[layout.WORK] += INVERSION_WORK
+    # Where each lane was last linearised, so that a lane that has finished gets the same inverse again.
+    base = blank(PARTS)
+    base_errors = blank(PARTS)
     target = splat(model[layout.TARGET])
+    residual = evaluate(rods, x, errors)
+    copy(x, 0, base, 0, PARTS)
+    copy(errors, 0, base_errors, 0, PARTS)
     for step in range(budget):
-        if not any_less(target, residual):
-            break
         active = while_less(target, residual, splat(1.0), splat(0.0))
-        if step > 0 and not (reuse >> step) & 1:
-            refresh(model, rods, x, errors, fresh)
-            for i in range(6 * PARTS):
-                inverse[i] = while_less(target, residual, fresh[i], inverse[i])
+        if not (reuse >> step) & 1:
+            for i in range(PARTS):
+                base[i] = while_less(target, residual, x[i], base[i])
+                base_errors[i] = while_less(target, residual, errors[i], base_errors[i])
+            refresh(model, rods, base, base_errors, inverse)
             report[layout.WORK] += active * INVERSION_WORK
         report[layout.ITERATIONS] += active
         if step < downhill:
@@ -130,4 +131,6 @@ def refine(
         else:
             residual = newton_step(rods, inverse, x, errors, target, residual)
             report[layout.WORK] += active * STEP_WORK
+        if not any_less(target, residual):
+            break
     report[layout.RESIDUAL] = residual
