@@ -6,7 +6,7 @@ Every function takes any leading shape. Angles are in degrees, and derivatives a
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop.arrays import Bools, Floats
+from poseloop.arrays import Floats
 from poseloop.parts import CrankLeg, Leg, SliderLeg
 from poseloop.rig import Rig
 
@@ -186,16 +186,6 @@ def stage_pose(rig: Rig, stage: Floats, lift: ArrayLike | None = None) -> Floats
     position[..., 2] += stage[..., 2]
     angles = euler_angles(rotation_matrices(stage[..., 3:], _STAGE_ORDER), rig.rotation, rig.home[3:])
     return np.concatenate([position, angles], axis=-1)
-
-
-def stands_as_at_home(rig: Rig, pose: ArrayLike, lift: ArrayLike | None = None) -> Bools:
-    """Whether a hybrid's levelling stage is on home's side of its base.
-
-    Its mirror image, hanging from the same legs, can lie within travel and stroke when the lift is high.
-    """
-    flat = np.mean([leg.base[2] - leg.platform[2] for leg in rig.legs])
-    home, here = stage_coordinates(rig, rig.home), stage_coordinates(rig, pose, lift)
-    return np.asarray((here[..., 2] - flat) * (home[2] - flat) >= 0)
 
 
 def stage_residuals(rig: Rig, stage: Floats, q: Floats) -> Floats:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
-from poseloop.geometry import forward_jacobian, stands_as_at_home
+from poseloop.geometry import forward_jacobian
 
 # Rows handled at once: few enough to stay in the cache.
 _CHUNK = 1 << 13
@@ -37,10 +37,7 @@ class Workspace:
 
     def within_stroke(self, states: Floats) -> Bools:
         q = self.values(states)
-        within = _every((q >= self.strokes[:, 0]) & (q <= self.strokes[:, 1]))
-        if self.rig.lift:
-            within[within] = stands_as_at_home(self.rig, states[within, :6], states[within, 6])
-        return within
+        return _every((q >= self.strokes[:, 0]) & (q <= self.strokes[:, 1]))
 
     def contains(self, states: Floats) -> Bools:
         return _every((states >= self.low) & (states <= self.high)) & self.within_stroke(states)

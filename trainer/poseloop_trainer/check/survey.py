@@ -135,7 +135,7 @@ class Survey:
         excess = (twins - space.clip(twins))[:, :6] * np.repeat([1 / linkage.size, geometry.DEGREE], 3)
         outside = np.linalg.norm(excess, axis=1) + np.maximum(misfits - linkage.allowed_misfit, 0)
         if self.rig.lift:
-            outside += ~geometry.stands_as_at_home(self.rig, twins[:, :6], twins[:, 6])
+            outside += np.isnan(space.values(twins)).any(axis=1)  # the levelling stage hangs mirrored
         else:
             # On its other branch, a crank or slider has another value. At dead centre the two meet.
             off_branch = np.nan_to_num(np.abs(space.values(twins) - q)) / np.ptp(space.strokes, axis=1)
