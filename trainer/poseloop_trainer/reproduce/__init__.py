@@ -1,0 +1,1 @@
+"""Reruns of the two source papers' experiments, with the baselines that they compare against."""
