@@ -22,9 +22,7 @@ def watching(site):
     command = [*POSELOOP, "watch", "--site", site, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/", process.stderr.readline())[0]
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 0
+            yield process, re.search(r"http://127\.0\.0\.1:\d+/", process.stderr.readline())[0]
         finally:
             process.kill()
 
@@ -37,7 +35,11 @@ def platform_pixels(page):
 
 
 def test_the_page_follows_the_machine_through_a_fault(tmp_path):
-    with Plant(tmp_path, period_ms=20) as plant, watching(plant.site) as url, opened(url, 1000, 600) as page:
+    with (
+        Plant(tmp_path, period_ms=20) as plant,
+        watching(plant.site) as (watch, url),
+        opened(url, 1000, 600) as page,
+    ):
         page.wait_for_selector("#status:has-text('OK')")
         assert "1154.70" in page.inner_text("#strokes") and "20 ms" in page.inner_text("#timing")
         until(lambda: len(platform_pixels(page)) > 300)
@@ -58,7 +60,12 @@ def test_the_page_follows_the_machine_through_a_fault(tmp_path):
         plant.stop_runtime()
         page.wait_for_selector("#status:has-text('NO CONNECTION')")
         plant.start_runtime()
-        page.wait_for_selector("#pose")
+        page.wait_for_selector("#status:has-text('OK')")
+        page.wait_for_selector("#expired", state="hidden")
+
+        watch.send_signal(signal.SIGINT)
+        assert watch.wait(30) == 0
+        page.wait_for_selector("#expired", state="visible")
 
 
 def test_names_stay_text():

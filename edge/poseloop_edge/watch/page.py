@@ -35,6 +35,8 @@ class Page:
         # The scene has a radius of 1 about the rig at home, whatever its size and unit.
         self._sketch = sketch(rig, np.array(rig.home), rig.inverse(rig.home))
         points = np.concatenate(self._sketch).reshape(-1, 3)
+        if rig.lift:
+            points = np.vstack([points, [*rig.home[:2], rig.bounds[2, 1]]])
         self._centre = (points.min(axis=0) + points.max(axis=0)) / 2
         self._radius = np.linalg.norm(points - self._centre, axis=1).max()
         self._server.initial_camera.position = (1.3, -2.6, 1.1)

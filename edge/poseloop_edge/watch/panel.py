@@ -16,6 +16,14 @@ GOOD, NEAR, BAD = (31, 138, 76), (224, 138, 30), (200, 40, 40)
 # Of the stroke. An actuator this close to an end is shown in another colour.
 _NEAR_END = 0.1
 
+# Every good reading replaces the panel, which restarts this delay. So if `watch` ends or hangs, the browser
+# itself covers the last good pose.
+_EXPIRY = (
+    "<style>@keyframes expire { to { visibility: visible } }</style>"
+    f'<div id="expired" style="position:absolute;inset:0;padding:12px;background:rgb{BAD};color:white;'
+    'visibility:hidden;animation:expire 1ms 3s forwards"><b>NO UPDATE</b> Is poseloop watch running?</div>'
+)
+
 
 def stroke_use(rig: Rig, q: Floats) -> Floats:
     """0 at the low end of each stroke, and 1 at the high end."""
@@ -57,11 +65,12 @@ def panel(rig: Rig, reading: Reading) -> str:
         _table("pose", f"Pose in the base frame, {rig.rotation}", pose),
         _table("strokes", "Stroke use", strokes),
         _table("timing", f"Cycle timing, bundle {reading.bundle_id:08x}", timing),
+        _EXPIRY if reading.ok else "",
     )
 
 
 def _page(rig: Rig, *parts: str) -> str:
-    style = "padding:0 12px 12px;font-size:13px;line-height:1.25;font-variant-numeric:tabular-nums"
+    style = "position:relative;padding:0 12px 12px;font-size:13px;line-height:1.25;font-variant-numeric:tabular-nums"
     return f'<div style="{style}"><h2 style="margin:6px 0">{escape(rig.name)}</h2>{"".join(parts)}</div>'
 
 

@@ -16,6 +16,7 @@ MIN_POSES = 10
 FOLDS = 5
 
 _LEAST_GAIN = 0.9  # of the error before; a smaller gain may be chance
+_ROUNDING = 1e-8  # of the rig's size; no error counts as less
 _MOST_OUTLIERS = 1 / 3
 _MOST_MOVE = 0.25  # of the rig's size
 _MOST_UNEXPLAINED = 0.2  # of how far the poses are apart
@@ -51,7 +52,7 @@ class Calibration:
         for parameter, change in zip(model.parameters, self.changes, strict=True):
             if parameter.key != "offset" and abs(change / parameter.step) > _MOST_MOVE * model.size:
                 return f"the fit moves {parameter.name} by {change:.3g} {parameter.unit}; {_ADVICE}"
-        if not after < _LEAST_GAIN * before:
+        if not max(after, _ROUNDING * model.size) < _LEAST_GAIN * before:
             return (
                 "the fitted rig is no better on the poses held out; the rig file is already as good as these "
                 "measurements can show"
