@@ -143,6 +143,7 @@ def test_relative_moves_use_the_work_or_the_tool_axes(name):
 def test_frames_are_refused_in_motion_and_where_roll_and_yaw_would_merge():
     bench = Bench().ready()
     assert bench.refused(Code.SET_TOOL, 0, 0, 0, 0, 90, 0)[0] == Cause.FRAME_PITCH
+    assert bench.refused(Code.SET_PIVOT, 1e18)[0] == Cause.BAD_PARAMETER
     move = bench.under_way()
     assert bench.send(Code.SET_PIVOT, 1, 2, 3).cause == bench.send(Code.MOVE).cause == Cause.BUSY
     assert bench.finish(move).progress == Progress.DONE

@@ -271,10 +271,17 @@ def test_unhomed_drives_allow_only_slow_bounded_held_jogs_and_homing(point_to_po
     assert bench.sup.state == State.READY and bench.pose == pytest.approx(bench.rig.home, abs=1e-6)
 
 
-def test_a_profile_without_homing_says_so():
-    bench = Bench(can_home=0b111101).ready()
+def test_a_profile_without_homing_or_disabling_says_so():
+    bench = Bench(can_home=0b111101, can_disable=0b011111).ready()
     bench.hold = True
     assert bench.refused(Code.HOME) == (Cause.CANNOT_HOME, 2)
+    assert bench.refused(Code.DISABLE) == (Cause.CANNOT_DISABLE, 6)
+
+
+def test_a_stalled_loop_latches_nothing_that_a_read_only_site_could_not_reset():
+    bench = Bench(motion=False)
+    bench.sup.trip(Cause.LOOP_STALLED)
+    assert bench.sup.state == State.READ_ONLY
 
 
 @both_kinds

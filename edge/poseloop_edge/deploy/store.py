@@ -17,7 +17,7 @@ import msgspec
 
 from poseloop.bundle import Bundle
 from poseloop.errors import InputError
-from poseloop.files import StrPath, read_small, write_atomic
+from poseloop.files import StrPath, write_atomic
 
 FORMAT = 1
 
@@ -106,7 +106,7 @@ class Store:
     def read(self, kind: type[Note]) -> Note | None:
         path = self._note(kind)
         try:
-            data = read_small(path)
+            data = path.read_bytes()
             version = msgspec.json.decode(data, type=_Versioned).format
             if version > FORMAT:
                 raise InputError(
@@ -115,10 +115,10 @@ class Store:
             return msgspec.json.decode(data, type=kind)
         except msgspec.DecodeError:
             raise InputError(f"{path}: damaged; delete it and deploy again") from None
-        except InputError:
-            if path.exists():
-                raise
+        except FileNotFoundError:
             return None
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}; check the folder") from None
 
     def write(self, note: msgspec.Struct) -> None:
         write_atomic(self._note(type(note)), msgspec.json.encode(note) + b"\n")

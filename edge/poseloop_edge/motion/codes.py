@@ -99,6 +99,7 @@ class Cause(_Described):
         "Turn the other frame too, in smaller steps.",
     )
     CANNOT_HOME = 14, "The drive's profile has no homing.", "Jog to a known place and set the zero."
+    CANNOT_DISABLE = 15, "The drive's profile has no way to remove torque.", "Use its enable input."
 
     TRAVEL = 20, "The path leaves the travel.", "Choose a nearer target."
     STROKE = 21, "The path leaves the stroke.", "Choose a nearer target."

@@ -97,9 +97,13 @@ class Machine(ABC):
         self._report()
 
     def trip(self, cause: Cause, subject: int = 0) -> None:
-        """Latch a fault found outside, and stop. SHUTDOWN and SERVICE_LOST cannot be reset."""
+        """Latch a fault found outside, and stop.
+
+        SHUTDOWN and SERVICE_LOST cannot be reset. Any other cause matters only while enabled.
+        """
         self._exiting |= cause in _FINAL
-        self._trip(Refusal(cause, subject))
+        if self._enabled or self._exiting:
+            self._trip(Refusal(cause, subject))
         self._report()
 
     @abstractmethod

@@ -34,6 +34,7 @@ class Abilities:
     motion: bool = False
     point_to_point: bool = False  # some drive takes no new target while it moves
     can_home: int = -1
+    can_disable: int = -1
     reports_homed: int = -1  # the drive says so itself, so a zero cannot stand in for homing
     counts: Vector | float = 0.0  # one count of each drive, in its actuator's unit
 

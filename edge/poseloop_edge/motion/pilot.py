@@ -35,6 +35,7 @@ class Pilot:
             motion=bus.mode != "read_only",
             point_to_point=bus.mode == "point_to_point",
             can_home=sum(profile.can("home") << i for i, profile in enumerate(bus.profiles)),
+            can_disable=sum(profile.can("disable") << i for i, profile in enumerate(bus.profiles)),
             reports_homed=sum(profile.reports("homed") << i for i, profile in enumerate(bus.profiles)),
             counts=[1 / abs(station.decoder.counts_per_unit) for station in bus.stations],
         )
@@ -89,7 +90,7 @@ class Pilot:
 
     def _read_masks(self) -> None:
         bus, inputs = self._bus, self._inputs
-        inputs.fresh = inputs.enabled = inputs.armed = inputs.faulted = inputs.homed = 0
+        inputs.fresh = inputs.enabled = inputs.armed = inputs.faulted = inputs.homed = inputs.suspect = 0
         rows = zip(bus.status.tolist(), bus.flags.tolist(), bus.progress.tolist(), self._demands, strict=True)
         for i, (status, flags, progress, demand) in enumerate(rows):
             bit = 1 << i
@@ -100,10 +101,7 @@ class Pilot:
             inputs.armed |= bit * bool(flags & codes.ARMED)
             inputs.faulted |= bit * bool(flags & codes.FAULT or under_way == Demand.RESET)
             inputs.homed |= bit * bool(flags & codes.HOMED and under_way != Demand.HOME)
-            if status == Status.IMPLAUSIBLE:
-                inputs.suspect |= bit
-            elif status in (Status.OK, Status.NOT_HOMED):
-                inputs.suspect &= ~bit
+            inputs.suspect |= bit * bool(flags & codes.SUSPECT)
 
     def _take_reference(self) -> None:
         bus = self._bus

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from poseloop import Solver
+from poseloop.rig import MM_PER_UNIT
 from poseloop_edge.motion.codes import Cause
 from poseloop_edge.motion.envelope import Envelope
 from poseloop_edge.motion.frames import Frames, unwrapped
@@ -17,6 +18,7 @@ from poseloop_edge.motion.stream import Stream
 Plan = Motion | list[Hop]
 
 _STEEPEST_PITCH = 80.0
+_FURTHEST_FRAME_MM = 1e6  # keeps the rounding of a pose far below a count
 _MOST_HOPS = 64
 _TRAVEL_HALVINGS = 24
 _SET_UP_US = 100
@@ -37,6 +39,9 @@ class Planner:
         self._home = frames.to_work(self._rig.home)
 
     def require_usable(self, frames: Frames) -> None:
+        furthest = _FURTHEST_FRAME_MM / MM_PER_UNIT[self._rig.unit]
+        if max(map(abs, [*frames.pivot, *frames.work[:3], *frames.tool[:3]])) > furthest:
+            raise Refusal(Cause.BAD_PARAMETER, 0, furthest)
         if frames.turned and abs(frames.to_work(self._rig.home)[4]) > _STEEPEST_PITCH:
             raise Refusal(Cause.FRAME_PITCH, 0, _STEEPEST_PITCH)
 

@@ -99,6 +99,8 @@ class Supervisor(Machine):
         self._require_writable()
         self._require_idle()
         self._health.require_drives(unfaulted=False)
+        if unable := self._health.all & ~self._abilities.can_disable:
+            raise Refusal(Cause.CANNOT_DISABLE, first(unable))
         self._begin(command, State.ENABLING, self._switch_off())
 
     def _switch_off(self) -> Task:

@@ -1,0 +1,114 @@
+"""Recordings, from the running service to `poseloop replay`."""
+
+import io
+import json
+import time
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+
+from bundle_variants import variant
+from harness import Plant, until
+from poseloop import PoseloopError, Status
+from poseloop.bundle import Bundle
+from poseloop_edge.motion.codes import Cause, Code
+from poseloop_edge.plc.pose_map import bundle_id
+from poseloop_edge.record import RECORD
+from poseloop_edge.recorder import format, shelf
+from poseloop_edge.recorder.format import Recording
+from poseloop_edge.recorder.replay import Replay
+from support import DATA, poseloop, stored_bundle
+
+SAMPLE = DATA / "format-1" / "recording.mcap"
+
+
+def test_a_fault_and_a_request_are_each_recorded_once_and_replay(tmp_path):
+    folder = tmp_path / "site.state/recordings"
+    with Plant(tmp_path) as plant:
+        plant.client.enable()
+        plant.client.move([5, 0, 0, 0, 1, 0])
+        plant.sim.inject(2, "alarm")
+        plant.client.wait_until(lambda reading: reading.fault)
+        plant.client.reset()
+        (on_fault,) = until(lambda: shelf.recordings(folder))
+        requested = plant.cli("record").stdout.strip()
+        plant.client.enable()
+        plant.sim.inject(0, "silent")
+        plant.client.wait_until(lambda reading: reading.fault)
+    # The last fault came just before the exit, which is no fault itself.
+    reasons = [path.stem.rpartition("-")[2] for path in shelf.recordings(folder)]
+    assert (
+        reasons == ["drive_fault", "request", "drive_lost"] and str(shelf.recordings(folder)[1]) == requested
+    )
+
+    with open(on_fault, "rb") as file:
+        messages = [message for _, _, message in make_reader(file).iter_messages()]
+    cycles = [json.loads(message.data, parse_constant=pytest.fail) for message in messages]
+    assert [cycle["cycle"] for cycle in cycles] == list(range(1, len(cycles) + 1))
+    assert abs(messages[-1].log_time / 1e9 - time.time()) < 120
+    assert {cycle["fault"] for cycle in cycles} == {0, Cause.DRIVE_FAULT}
+
+    done = poseloop("replay", on_fault)
+    assert done.returncode == 0 and "DRIVE_FAULT 51 (actuator 3)" in done.stderr
+    table = np.genfromtxt(io.StringIO(done.stdout), delimiter=",", names=True, dtype=None)
+    good = table[table["status"] == "OK"]
+    assert len(table) == len(cycles) and "DRIVE_FAULT" in table["status"]
+    assert (good["x"][-1], good["pitch"][-1]) == pytest.approx((5, 1), abs=0.01)
+    assert np.isnan(table["x"][table["status"] != "OK"]).all()
+
+
+def test_a_recording_that_cannot_be_saved_is_reported_and_the_runtime_goes_on(tmp_path):
+    with Plant(tmp_path) as plant:
+        (tmp_path / "site.state").mkdir(exist_ok=True)
+        (tmp_path / "site.state/recordings").write_text("in the way")
+        with pytest.raises(PoseloopError, match="could not save"):
+            plant.client.request_recording()
+        plant.client.command(Code.ENABLE)
+
+
+def test_the_folder_keeps_to_its_size_and_spares_other_files(tmp_path):
+    (tmp_path / "keep.mcap").write_bytes(bytes(5000))
+    for _ in range(7):
+        with shelf.draft(tmp_path) as file:
+            file.write(bytes(1000))
+            shelf.shelve(file, tmp_path, "request", 3500)
+    assert sorted(path.name[:6] for path in tmp_path.iterdir()) == ["000005", "000006", "000007", "keep.m"]
+
+
+def written(path, wrong_by=0.0, **facts):
+    bundle, cycles = Bundle.load(stored_bundle("sg3")), np.zeros(50, RECORD)
+    cycles["cycle"], cycles["time_ns"] = np.arange(50), np.arange(50) * 10**6
+    cycles["pose"] = np.linspace(bundle.rig.home, np.add(bundle.rig.home, 1), 50)
+    cycles["q"], cycles["status"] = bundle.rig.inverse(cycles["pose"]), Status.OK
+    cycles["bundle_id"] = bundle_id(bundle.checksum)
+    cycles["pose"][20, 1] += wrong_by
+    with open(path, "wb") as file:
+        list(format.write(file, cycles, [bundle], facts, 0))
+    return path
+
+
+def test_replay_finds_one_wrong_pose(tmp_path):
+    assert not Replay.of(Recording.load(written(tmp_path / "a.mcap"))).differs.any()
+    done = poseloop("replay", written(tmp_path / "b.mcap", wrong_by=1e-4))
+    assert done.returncode == 1 and "1 cycles differ" in done.stderr and "at 0.020 s" in done.stderr
+
+
+def test_a_format_1_recording_replays_with_its_own_bundle_or_another(tmp_path):
+    recording = Recording.load(SAMPLE)
+    assert (recording.status == Status.OK).sum() > 20 and not Replay.of(recording).differs.any()
+    done = poseloop("replay", SAMPLE, "--bundle", variant(tmp_path, "calibrated", offset=0.5))
+    assert done.returncode == 0 and "largest difference: 0." in done.stderr
+
+
+def test_broken_and_newer_recordings_get_a_message(tmp_path):
+    data, path = SAMPLE.read_bytes(), tmp_path / "broken.mcap"
+    at = len(data) // 4
+    for broken in (b"", b"x,y\n", data[: len(data) // 2], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]):
+        path.write_bytes(broken)
+        with pytest.raises(PoseloopError, match="not a whole MCAP"):
+            Recording.load(path)
+    with pytest.raises(PoseloopError, match="upgrade poseloop"):
+        Recording.load(written(path, format="2"))
+    with pytest.raises(PoseloopError, match="No such file"):
+        Recording.load(tmp_path / "absent.mcap")
