@@ -3,7 +3,8 @@
 import asyncio
 import logging
 
-from poseloop import PoseloopError, Status
+from poseloop import PoseloopError
+from poseloop_edge.drives.codes import SUSPECT
 from poseloop_edge.references import References
 from poseloop_edge.shared_memory import Shared
 from poseloop_edge.site import Site
@@ -48,10 +49,6 @@ class Keeper:
         if not record["cycle"]:
             return
         count = len(self._live.zeros)
-        # Any other status, such as a silent drive, says nothing either way about its count.
-        implausible = frozenset(
-            number
-            for number, status in enumerate(record["drive_status"][:count].tolist(), 1)
-            if status == Status.IMPLAUSIBLE or (status != Status.OK and number in self._live.implausible)
-        )
+        flags = record["drive_flags"][:count].tolist()
+        implausible = frozenset(number for number, bits in enumerate(flags, 1) if bits & SUSPECT)
         self._live = References(tuple(self._shared.details.latest()["zeros"][:count].tolist()), implausible)

@@ -85,7 +85,9 @@ class Plant:
         home = float(self.rig.inverse(self.rig.home)[index])
         position = self._profile.position
         # A narrow position register gets coarser counts, so that the stroke stays clear of its wrap.
-        counts_per_unit = float(f"{min(1 / self.rig.resolutions[index], 0.4 * position.modulus / (high - low)):.12g}")
+        counts_per_unit = float(
+            f"{min(1 / self.rig.resolutions[index], 0.4 * position.modulus / (high - low)):.12g}"
+        )
         zero = home if position.signed else low - (high - low) / 4
         speed = _STROKES_PER_S * (high - low)
         actuator = Actuator(q, home, zero, counts_per_unit, speed, self.options.lag_ms / 1e3, now_ns)

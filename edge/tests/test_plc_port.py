@@ -1,0 +1,193 @@
+"""The server as a PLC, a stranger's tool and a badly behaved client meet it."""
+
+import random
+import re
+import socket
+import ssl
+import struct
+import subprocess
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import support
+from harness import Plant, Wire, frame, until
+from poseloop import PoseloopError
+from poseloop_edge.client import Client
+
+POSE = (12.5, -30.0, 40.0, 2.0, -3.0, 4.0)
+ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, ILLEGAL_VALUE = 1, 2, 3
+
+
+@pytest.fixture(scope="module")
+def plant(tmp_path_factory):
+    plc = {"writers": ["127.0.0.3"], "max_connections": 8}
+    with Plant(tmp_path_factory.mktemp("port"), motion=False, sim={"pose": POSE}, plc=plc) as running:
+        yield running
+
+
+def mbpoll(plant, kind, address, count, *options):
+    host, port = plant.client.site.plc.address
+    command = [support.program("mbpoll", "mbpoll"), "-1", "-0", "-o", "10", "-p", str(port), "-t", kind]
+    done = subprocess.run([*command, f"-r{address}", f"-c{count}", *options, host], capture_output=True)
+    return re.findall(r"\[\d+\]:\s+(\S+)", done.stdout.decode())
+
+
+def test_mbpoll_reads_the_pose(plant):
+    def good_words():
+        words = [int(word, 16) for word in mbpoll(plant, "3:hex", 0, 28)]
+        return words[:2] == [1, 1] and words
+
+    assert struct.unpack(">6d", struct.pack(">24H", *until(good_words)[4:])) == pytest.approx(POSE, abs=0.005)
+    until(lambda: np.allclose(list(map(float, mbpoll(plant, "3:float", 28, 6, "-B"))), POSE, atol=0.005))
+    assert mbpoll(plant, "3:int", 42, 1, "-B") == [str(0x12345678)]
+
+
+def test_low_word_first(tmp_path):
+    with Plant(tmp_path, plc={"word_order": "low-first"}) as plant:
+        assert mbpoll(plant, "3:float", 44, 1) == ["1.5"]
+        plant.client.set_frame("pivot", (1.1, 2.2, 3.3))
+        assert plant.client.read_setup().pivot.tolist() == [1.1, 2.2, 3.3]
+
+        other = tmp_path / "other.toml"
+        other.write_text(plant.site.read_text().replace("low-first", "high-first"))
+        with Client.open(other) as client, pytest.raises(PoseloopError, match="word_order is not the one"):
+            client.move(POSE)
+
+
+def test_a_read_only_site_writes_nothing(plant):
+    with pytest.raises(PoseloopError, match="motion = true"):
+        plant.client.enable()
+    plant.client.stop()
+    plant.client.close()
+    assert plant.sim.writes() == []
+
+
+def test_unit_ids_and_the_holding_mirror(plant):
+    with Wire(plant.site) as wire:
+        assert [wire.read(42, 2, unit=unit) for unit in (1, 0, 255, 2)] == [[0x1234, 0x5678]] * 3 + [0x0B]
+        assert wire.read(1042, 2, function=3) == [0x1234, 0x5678]
+        assert wire.ask(struct.pack(">B4HBH", 23, 1042, 2, 2, 1, 2, 77)) == [0x1234, 0x5678]
+        assert wire.read(2, function=3) == [77]
+
+
+@pytest.mark.parametrize(
+    ("pdu", "code"),
+    [
+        (struct.pack(">BHH", 4, 120, 6), ILLEGAL_ADDRESS),
+        (struct.pack(">BHH", 4, 65535, 2), ILLEGAL_ADDRESS),
+        (struct.pack(">BHH", 3, 990, 20), ILLEGAL_ADDRESS),
+        (struct.pack(">BHH", 4, 0, 126), ILLEGAL_VALUE),
+        (struct.pack(">BHH", 4, 0, 0), ILLEGAL_VALUE),
+        (struct.pack(">BH", 4, 0), ILLEGAL_VALUE),
+        (struct.pack(">BHH", 5, 1, 0xFF00), ILLEGAL_FUNCTION),
+        (struct.pack(">BHH", 6, 1001, 1), ILLEGAL_ADDRESS),
+        (struct.pack(">BHH", 6, 4, 1), ILLEGAL_ADDRESS),  # the sequence number alone
+        (struct.pack(">BHHBH", 16, 1, 2, 4, 1), ILLEGAL_VALUE),
+        (struct.pack(">B4HBH", 23, 500, 1, 1, 1, 2, 1), ILLEGAL_ADDRESS),  # a stop, with a read that fails
+    ],
+)
+def test_a_bad_request_gets_an_exception_and_changes_nothing(plant, pdu, code):
+    with Wire(plant.site) as wire:
+        assert wire.ask(pdu) == code
+        assert wire.read(0, 33, function=3) == [0] * 33
+
+
+def test_only_listed_addresses_write(plant):
+    with Wire(plant.site, "127.0.0.2") as stranger, Wire(plant.site, "127.0.0.3") as listed:
+        assert stranger.read(0) == [1]
+        assert stranger.write(1, 1) == ILLEGAL_FUNCTION
+        assert not plant.cycles(3).stop_held
+        assert listed.write(1, 1) == []
+        plant.client.wait_until(lambda reading: reading.stop_held)
+        listed.write(1, 0)
+
+
+def test_a_request_may_come_a_byte_at_a_time(plant):
+    with Wire(plant.site) as wire:
+        for byte in frame(struct.pack(">BHH", 4, 42, 1)):
+            wire.socket.sendall(bytes([byte]))
+        assert wire.reply() == [0x1234]
+
+
+def test_random_frames_disturb_nothing(plant):
+    rng = random.Random(1)
+    with Wire(plant.site, "127.0.0.2") as wire:
+        for _ in range(1500):
+            function = rng.choice([3, 4, 6, 16, 23, rng.randrange(256)])
+            body = bytes(rng.choice([0, 1, 2, rng.randrange(256)]) for _ in range(rng.randrange(14)))
+            wire.ask(bytes([function]) + body)
+    for garbage in (b"GET / HTTP/1.1\r\n\r\n", bytes(12), b"\0\1\0\0\xff\xff\1\4"):
+        with Wire(plant.site) as wire:
+            wire.socket.sendall(garbage)
+            assert wire.closed_by_server()
+    assert plant.client.wait_until(lambda reading: reading.ok)
+    assert "Traceback" not in plant.log
+
+
+def test_idle_connections_cannot_lock_the_plc_out(plant):
+    with ExitStack() as stack:
+        plc = stack.enter_context(Wire(plant.site))
+        plc.read(0)
+        idle = [stack.enter_context(Wire(plant.site)) for _ in range(40)]
+        assert stack.enter_context(Wire(plant.site)).read(0) == plc.read(0) == [1]
+        assert all(wire.closed_by_server() for wire in idle[:30])
+
+
+def test_a_flood_that_never_reads_costs_no_memory(plant):
+    def resident_mb():
+        return int(Path(f"/proc/{plant.runtime.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+
+    before, sent = resident_mb(), 0
+    with Wire(plant.site) as wire, suppress(TimeoutError):
+        wire.socket.settimeout(1)
+        try:
+            while sent < 200e6:
+                sent += wire.socket.send(frame(struct.pack(">BHH", 4, 0, 125)) * 10_000)
+        finally:
+            assert sent < 50e6, "the server kept reading"
+            assert plant.client.wait_until(lambda reading: reading.ok)
+            assert resident_mb() - before < 5
+
+
+def test_a_second_runtime_is_refused(plant):
+    second = plant.cli("run", plant.bundle)
+    assert second.returncode == 1
+    assert "Address already in use; stop the other runtime" in second.stderr
+
+
+def certificate(folder, name, signer=None):
+    command = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -days 2"
+    command += f" -keyout {name}.key -out {name}.pem -addext subjectAltName=IP:127.0.0.1"
+    command += f" -CA {signer}.pem -CAkey {signer}.key" if signer else ""
+    openssl = support.program("openssl", "openssl")
+    subprocess.run([openssl, *command.split()], cwd=folder, check=True, capture_output=True)
+
+
+def test_mutual_tls_and_the_idle_limit(tmp_path):
+    for name, signer in (("ca", None), ("server", "ca"), ("client", "ca"), ("stranger", None)):
+        certificate(tmp_path, name, signer)
+    tls = {"ca": "ca.pem", "certificate": "server.pem", "key": "server.key"}
+    tls |= {"client_certificate": "client.pem", "client_key": "client.key"}
+
+    def read_as(name):
+        context = ssl.create_default_context(cafile=tmp_path / "ca.pem")
+        if name:
+            context.load_cert_chain(tmp_path / f"{name}.pem", tmp_path / f"{name}.key")
+        with Wire(plant.site) as wire, context.wrap_socket(wire.socket, server_hostname="127.0.0.1") as link:
+            link.sendall(frame(struct.pack(">BHH", 4, 42, 1)))
+            return link.recv(100)[-2:]
+
+    with Plant(tmp_path, plc={"tls": tls, "idle_s": 1.5}) as plant:
+        plant.client.enable()
+        assert read_as("client") == b"\x12\x34"
+        for name in (None, "stranger"):
+            with suppress(OSError):
+                assert read_as(name) == b""
+        with Wire(plant.site) as plain, pytest.raises(ConnectionError):
+            plain.read(0)
+        with socket.create_connection(plant.client.site.plc.address, 4) as silent:
+            assert silent.recv(1) == b""
+        assert "Traceback" not in plant.log

@@ -1,0 +1,141 @@
+"""Either process killed, frozen or told to exit, in the middle of a move."""
+
+import os
+import signal
+import socket
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import support
+from harness import Plant, until
+from poseloop import Status
+from poseloop_edge.client import CommandError
+from poseloop_edge.motion.codes import Cause, Code, State
+
+MAX_AGE_MS, WATCHDOG_MS = 200, 1000
+
+
+@pytest.fixture(scope="module")
+def idle(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("processes")
+    with Plant(
+        folder, start=False, max_age_ms=MAX_AGE_MS, watchdog_ms=WATCHDOG_MS, heartbeat_ms=700
+    ) as plant:
+        yield plant
+
+
+@pytest.fixture
+def plant(idle):
+    """A fresh runtime, a little way into a move that would take a minute."""
+    idle.start_runtime()
+    idle.client.wait_until(lambda reading: reading.ok)
+    idle.client.enable()
+    start = idle.sim.truth().pose[2]
+    idle.client.start(Code.MOVE, (0, 0, 145, 0, 0, 0), speed=0.01)
+    until(lambda: idle.client.poll().pose[2] > start + 0.2)
+    yield idle
+    idle.stop_runtime()
+
+
+def assert_holding(plant):
+    """The platform comes to rest far short of its target, with torque on."""
+    until(lambda: all(drive.halted for drive in plant.sim.drives()))
+    time.sleep(0.05)
+    before = plant.sim.truth()
+    time.sleep(0.1)
+    assert plant.sim.truth().q == pytest.approx(before.q, abs=0.002)
+    assert before.pose[2] < 100
+    assert all(drive.enabled for drive in plant.sim.drives())
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
+    except OSError:
+        return True
+
+
+def test_a_frozen_control_is_stale_within_max_age_and_stops_when_it_thaws(plant):
+    os.kill(plant.control_pid, signal.SIGSTOP)
+    try:
+        until(lambda: ") T " in Path(f"/proc/{plant.control_pid}/stat").read_text())
+        time.sleep(MAX_AGE_MS / 1000)
+        stale = plant.client.poll()
+        assert stale.status == Status.STALE
+        assert np.isnan(stale.pose).all()
+        until(lambda: plant.client.poll().age_ms > 1.2 * WATCHDOG_MS)
+    finally:
+        os.kill(plant.control_pid, signal.SIGCONT)
+    with pytest.raises(CommandError, match="LOOP_STALLED"):
+        plant.client.finish()
+    assert_holding(plant)
+    assert plant.client.wait_until(lambda reading: reading.ok).state == State.FAULT
+
+
+def test_a_killed_control_is_reported_and_the_drives_hold(plant):
+    os.kill(plant.control_pid, signal.SIGKILL)
+    with pytest.raises(CommandError, match="CONTROL_LOST"):
+        plant.client.finish()
+    reading = plant.client.read()
+    assert (reading.status, reading.state, reading.fault) == (Status.STALE, State.FAULT, Cause.CONTROL_LOST)
+    assert_holding(plant)
+    assert plant.stop_runtime() == 1
+    assert "the control process was killed by SIGKILL" in plant.log
+
+
+def test_a_killed_service_has_control_stop_and_exit(plant):
+    plant.runtime.kill()
+    until(lambda: has_ended(plant.control_pid))
+    assert all(drive.halted for drive in plant.sim.drives())
+    assert_holding(plant)
+
+
+def test_a_frozen_service_is_a_silent_heartbeat(plant):
+    plant.runtime.send_signal(signal.SIGSTOP)
+    try:
+        assert_holding(plant)
+    finally:
+        plant.runtime.send_signal(signal.SIGCONT)
+    assert plant.client.read().fault == Cause.HEARTBEAT_LOST
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_an_exit_signal_stops_and_holds(plant, number):
+    plant.runtime.send_signal(number)
+    assert plant.runtime.wait(30) == 0
+    assert has_ended(plant.control_pid)
+    assert all(drive.halted for drive in plant.sim.drives())
+    assert_holding(plant)
+    assert "Traceback" not in plant.log
+
+
+def test_systemd_hears_from_the_service_only_while_control_cycles(idle, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "notify"))
+        systemd.settimeout(30)
+        idle.start_runtime(env=os.environ | {"NOTIFY_SOCKET": str(tmp_path / "notify")})
+        assert [systemd.recv(99) for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
+        os.kill(idle.control_pid, signal.SIGKILL)
+        systemd.settimeout(1.2)
+        with pytest.raises(TimeoutError):
+            for _ in range(8):
+                systemd.recv(99)
+    idle.stop_runtime()
+
+
+def test_a_bad_start_is_one_line(idle, tmp_path):
+    flipped = bytearray(idle.bundle.read_bytes())
+    flipped[-9] ^= 1
+    (tmp_path / "flipped.bundle").write_bytes(flipped)
+    (tmp_path / "site.toml").write_text(idle.site.read_text().replace('"generic"', '"genric"'))
+    for bundle, site, message in (
+        (tmp_path / "flipped.bundle", idle.site, "flipped.bundle"),
+        (support.stored_bundle("rubin-camera"), idle.site, "but the bundle has 'rubin-camera'"),
+        (idle.bundle, tmp_path / "site.toml", "site.toml: drives #1: "),
+    ):
+        refused = support.poseloop("run", bundle, "--site", site, timeout=60)
+        assert (refused.returncode, refused.stderr.count("\n")) == (1, 1), refused.stderr
+        assert message in refused.stderr
