@@ -203,6 +203,11 @@ def stage_jacobian(rig: Rig, stage: Floats, q: Floats) -> Floats:
     return jacobian
 
 
+def stage_yaw_slopes(rig: Rig, stage: Floats, q: Floats) -> Floats:
+    """(..., 4): the derivatives of a hybrid's legs by the levelling stage's own yaw, which the model holds at 0."""
+    return _rod_jacobians(rig, _levelling(stage), _STAGE_ORDER, q)[0][..., 5]
+
+
 def _hybrid_jacobians(rig: Rig, pose: Floats, q: Floats) -> tuple[Floats, Floats]:
     stage = stage_coordinates(rig, pose, q[..., -1])
     level, axes = _level(stage), rotation_axes(stage[..., 3:], _STAGE_ORDER)

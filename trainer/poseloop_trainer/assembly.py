@@ -50,10 +50,6 @@ class Linkage(ABC):
         """The coordinates after steps (n, 6) in rig sizes and radians."""
 
     @abstractmethod
-    def side(self, jacobians: Floats) -> Floats:
-        """A number whose sign changes where the mechanism crosses a singularity."""
-
-    @abstractmethod
     def anywhere(self, q: Floats, rng: np.random.Generator) -> Floats:
         """One random start for each row of q, wherever its rods could put the platform."""
 
@@ -63,6 +59,7 @@ class Linkage(ABC):
         return _CONVERGED
 
     def jacobians(self, poses: Floats, q: Floats) -> Floats:
+        """Square, with a column for each freedom of the mechanism. Singular where the actuators do not hold it."""
         return self.linearise(self.coordinates(poses, q), q)[1]
 
     def settle(self, coordinates: Floats, q: Floats, steps: int) -> tuple[Floats, Floats]:
@@ -121,9 +118,6 @@ class _Hexapod(Linkage):
         turn = Rotation.from_rotvec(steps[:, 3:]).as_matrix() @ coordinates[..., :3]
         return np.dstack([turn, coordinates[..., 3] + self.size * steps[:, :3]])
 
-    def side(self, jacobians: Floats) -> Floats:
-        return np.asarray(np.linalg.det(jacobians))
-
     def anywhere(self, q: Floats, rng: np.random.Generator) -> Floats:
         turn = Rotation.from_quat(rng.normal(size=(len(q), 4))).as_matrix()
         anchors, lengths = geometry.rods(self.rig, q)
@@ -158,9 +152,12 @@ class _Hybrid(Linkage):
     def moved(self, coordinates: Floats, steps: Floats) -> Floats:
         return coordinates + steps * self._scale
 
-    def side(self, jacobians: Floats) -> Floats:
-        # Only the planar stage has as many actuators as freedoms, and so a determinant.
-        return np.asarray(np.linalg.det(jacobians[:, 4:][..., [0, 1, 5]]))
+    def jacobians(self, poses: Floats, q: Floats) -> Floats:
+        # The levelling stage can also yaw. The solver takes that as 0, which only holds if the legs resist it.
+        stages = self.coordinates(poses, q)
+        by_yaw = np.zeros((len(q), 7))
+        by_yaw[:, :4] = geometry.stage_yaw_slopes(self.rig, stages, q) / (self.size * geometry.DEGREE)
+        return np.dstack([self.linearise(stages, q)[1], by_yaw])
 
     def anywhere(self, q: Floats, rng: np.random.Generator) -> Floats:
         anchors, lengths = geometry.rods(self.rig, q)

@@ -149,6 +149,13 @@ def test_parallel_legs_are_refused_with_no_travel_to_offer():
     assert "[travel]" not in verdict.describe()
 
 
+@pytest.mark.parametrize("spread", [1.0, 1.3])
+def test_a_hybrid_whose_legs_cannot_resist_yaw_is_refused(spread):
+    rig = Rig.load("sg3")
+    legs = tuple(replace(leg, base=tuple(spread * value for value in leg.platform)) for leg in rig.legs)
+    assert fault(check_rig(replace(rig, legs=legs)), "resist the levelling stage's yaw")
+
+
 def test_a_turn_past_120_degrees_is_refused():
     verdict = check_rig(with_travel(Rig.load("ybt6-250"), yaw=(-20.0, 130.0)))
     pose = fault(verdict, "the solver serves 120").poses[0]

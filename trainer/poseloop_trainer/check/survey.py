@@ -43,7 +43,7 @@ class Survey:
         states = np.vstack([self.workspace.home, states])
         q = self.workspace.values(states)
         jacobians = self.linkage.jacobians(states[:, :6], q)
-        sides = self.linkage.side(jacobians)
+        sides = np.linalg.det(jacobians)
         reciprocal = reciprocal_conditions(jacobians)
         reciprocal[sides * sides[0] < 0] *= -1
         return reciprocal[1:]
@@ -135,7 +135,7 @@ class Survey:
         excess = (twins - space.clip(twins))[:, :6] * np.repeat([1 / linkage.size, geometry.DEGREE], 3)
         outside = np.linalg.norm(excess, axis=1) + np.maximum(misfits - linkage.allowed_misfit, 0)
         if self.rig.lift:
-            outside += np.isnan(space.values(twins)).any(axis=1)  # the levelling stage hangs mirrored
+            outside[np.isnan(space.values(twins)).any(axis=1)] = np.inf  # the levelling stage hangs mirrored
         else:
             # On its other branch, a crank or slider has another value. At dead centre the two meet.
             off_branch = np.nan_to_num(np.abs(space.values(twins) - q)) / np.ptp(space.strokes, axis=1)

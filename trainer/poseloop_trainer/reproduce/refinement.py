@@ -71,7 +71,7 @@ def table_4(lab: Lab) -> Outcome:
     linkage, shares, crossed = linkage_of(rig), np.linspace(0, 1, 101), 0
     for case, (start, answer) in enumerate(zip(STARTS, ANSWERS, strict=True), 1):
         line = start + shares[:, None] * (answer - start)
-        determinants = linkage.side(linkage.jacobians(line, rig.inverse(line)))
+        determinants = np.linalg.det(linkage.jacobians(line, rig.inverse(line)))
         crossed += int(determinants[0] * determinants[-1] < 0)
         panel.plot(shares, determinants, label=f"case {case}")
     panel.axhline(0, color="black")
