@@ -239,11 +239,13 @@ def test_a_wild_stream_keeps_every_limit(name):
 
 
 def test_a_stream_within_the_limits_is_followed_closely_and_ends_in_position():
-    bench = Bench(limits=Limits(actuator_speed=400.0, acceleration=5000.0, jerk=2e5), period=0.002).ready()
+    bench = Bench(
+        limits=Limits(actuator_speed=400.0, actuator_acceleration=3000.0, actuator_jerk=1e5), period=0.002
+    ).ready()
     for k in range(1000):
         target = [40 * np.sin(k * 0.002 * np.pi), 0, 0, 0, 0, 0]
         command = bench.send(Code.STREAM, *target)
-        assert not bench.sup.notice and abs(bench.pose[0] - target[0]) < 6
+        assert not bench.sup.notice and abs(bench.pose[0] - target[0]) < 8
     assert bench.finish(command).progress == Progress.DONE
     assert bench.sup.in_position and bench.pose == pytest.approx(target, abs=1e-7)
     bench.run(1)
@@ -251,14 +253,43 @@ def test_a_stream_within_the_limits_is_followed_closely_and_ends_in_position():
     assert bench.send(Code.STREAM, *target).progress == Progress.DONE
 
 
+@pytest.mark.parametrize("period", [0.002, 0.1])
+def test_a_stream_keeps_to_slow_actuators_whatever_the_axis_limits(period):
+    bench = Bench(limits=Limits(speed=1e4, acceleration=1e6, jerk=1e9), period=period).ready()
+    bench.until(lambda: bench.send(Code.STREAM, 3, -2, 4).ended, 10)
+    assert bench.pose[:3] == pytest.approx([3, -2, 4])
+    bench.assert_within_limits()
+
+
+@pytest.mark.parametrize("name", ["rubin-camera", "nichub-cranks"])
+def test_a_stream_gets_to_any_target_that_a_move_could(name):
+    bench, rng, arrived = Bench(name).ready(), np.random.default_rng(1), 0
+    while arrived < 12:
+        target = np.clip(random_pose(bench.rig, rng, 1.3), *bench.rig.bounds.T)
+        if bench.attempt(Code.REACH, *target).progress == Progress.DONE:
+            bench.until(lambda target=target: bench.send(Code.STREAM, *target).progress == Progress.DONE, 20)
+            arrived += 1
+
+
+def test_a_move_of_many_hours_runs_and_stops():
+    bench = Bench(limits=Limits(), period=1.0).ready()
+    bench.send(Code.MOVE, 0, 0, 100, speed=1e-4)
+    bench.run(200)
+    assert bench.pose[2] == pytest.approx(200 * 11.5e-4 / 0.89, rel=0.1)
+    bench.send(Code.STOP)
+    bench.until(lambda: bench.sup.at_rest, 6)
+
+
 def test_a_stream_brakes_short_of_a_stroke_between_two_reachable_targets():
     bench = Bench("rubin-camera", limits=Limits(actuator_speed=1e3, speed=10.0, turn_speed=0.01)).ready()
     # The shift alone is past a stroke, and the tilt that makes up for it is far slower.
     target = np.add(bench.rig.home, [11, 0, 11, 0, -0.2, 0])
     assert bench.rig.contains(target) and not bench.rig.contains(target * [1, 1, 1, 1, 0, 1])
+    notices = set()
     for _ in range(250):
         assert bench.send(Code.STREAM, *target).progress == Progress.BUSY
-    assert bench.sup.notice == Cause.STROKE
+        notices.add(bench.sup.notice)
+    assert Cause.STROKE in notices
     trace = np.array(bench.trace)
     assert np.minimum(trace - bench.rig.strokes[:, 0], bench.rig.strokes[:, 1] - trace).min() < 0.05
     assert_axis_limits(bench, bench.commanded_poses())

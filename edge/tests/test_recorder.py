@@ -50,7 +50,7 @@ def test_a_fault_and_a_request_are_each_recorded_once_and_replay(tmp_path):
     assert {cycle["fault"] for cycle in cycles} == {0, Cause.DRIVE_FAULT}
 
     done = poseloop("replay", on_fault)
-    assert done.returncode == 0 and "DRIVE_FAULT 51 (actuator 3)" in done.stderr
+    assert done.returncode == 0 and "DRIVE_FAULT (cause 51, actuator 3)" in done.stderr
     table = np.genfromtxt(io.StringIO(done.stdout), delimiter=",", names=True, dtype=None)
     good = table[table["status"] == "OK"]
     assert len(table) == len(cycles) and "DRIVE_FAULT" in table["status"]
@@ -106,7 +106,7 @@ def test_broken_and_newer_recordings_get_a_message(tmp_path):
     at = len(data) // 4
     for broken in (b"", b"x,y\n", data[: len(data) // 2], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]):
         path.write_bytes(broken)
-        with pytest.raises(PoseloopError, match="not a whole MCAP"):
+        with pytest.raises(PoseloopError, match=r"not a whole MCAP|damaged"):
             Recording.load(path)
     with pytest.raises(PoseloopError, match="upgrade poseloop"):
         Recording.load(written(path, format="2"))

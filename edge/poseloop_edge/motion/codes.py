@@ -57,8 +57,8 @@ class State(_Described):
     """What the runtime is doing with the drives."""
 
     READ_ONLY = 0, "The site or a drive's profile allows no writes."
-    DISABLED = 1, "No client has enabled the drives. Nothing is written to them."
-    ENABLING = 2, "Waiting for the drives to enable, disable or reset."
+    DISABLED = 1, "Not enabled. Nothing is written to the drives."
+    ENABLING = 2, "Carrying out an enable, disable, reset or zero."
     READY = 3, "Holding position, ready for any command."
     MOVING = 4, "Carrying out a move or a jog."
     STREAMING = 5, "Following streamed targets."
@@ -157,15 +157,14 @@ class Demand(IntEnum):
 def explain(cause: int, subject: int = 0, limit: float = 0.0) -> str:
     """A cause as a user reads it: its number, what it is about, the limit if it has one, and the remedy."""
     known = Cause(cause)
-    details = []
+    details = [f"cause {known.value}"]
     if subject:
         details.append(
             f"axis {AXES[subject - FIRST_AXIS]}" if subject >= FIRST_AXIS else f"actuator {subject}"
         )
     if known in _HAVE_LIMITS or limit:
         details.append(f"limit {limit:.10g}")
-    about = f" ({', '.join(details)})" if details else ""
-    return f"{known.name} {known.value}{about}: {known.meaning} {known.remedy}".rstrip()
+    return f"{known.name} ({', '.join(details)}): {known.meaning} {known.remedy}".rstrip()
 
 
 _HAVE_LIMITS = (Cause.TRAVEL, Cause.STROKE)

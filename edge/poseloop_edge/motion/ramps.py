@@ -14,6 +14,9 @@ from poseloop_edge.motion.paths import Line
 # A move that would take less than this at full speed is timed as if it took this.
 _SHORTEST_S = 1e-6
 
+# Ruckig plans about two hours at most, so a longer move is planned on a slower clock.
+_LONGEST_S = 1000.0
+
 
 class Motion(Protocol):
     """A source of set-points. It advances one period a call, so a late period never makes a larger step."""
@@ -42,7 +45,7 @@ def calculate(planner: ruckig.Ruckig, request: ruckig.InputParameter) -> ruckig.
     try:
         if planner.calculate(request, trajectory) == ruckig.Working:
             return trajectory
-    except ruckig.RuckigError:
+    except (ruckig.RuckigError, ValueError):  # the latter for a result that its binding has no name for
         pass
     raise Refusal(Cause.PLANNER_FAILED)
 
@@ -52,6 +55,13 @@ class _Ramp:
 
     def __init__(self, seconds: float, seconds2: float, seconds3: float, period_s: float) -> None:
         # Distance is counted in seconds at full speed, which keeps ruckig's numbers near 1 in any unit.
+        clock = min(_LONGEST_S / max(seconds, seconds2 ** (1 / 2), seconds3 ** (1 / 3), _SHORTEST_S), 1.0)
+        seconds, seconds2, seconds3, period_s = (
+            seconds * clock,
+            seconds2 * clock**2,
+            seconds3 * clock**3,
+            period_s * clock,
+        )
         self._length = length = max(seconds, _SHORTEST_S)
         self._planner, self._request = ruckig.Ruckig(1), ruckig.InputParameter(1)
         self._request.target_position, self._request.max_velocity = [length], [1.0]

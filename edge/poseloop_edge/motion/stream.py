@@ -2,16 +2,21 @@
 
 import ruckig
 
+from poseloop_edge.motion.codes import Cause
 from poseloop_edge.motion.envelope import Envelope
-from poseloop_edge.motion.limits import Resolved
-from poseloop_edge.motion.messages import Refusal, Vector
-from poseloop_edge.motion.ramps import calculate
+from poseloop_edge.motion.health import beyond
+from poseloop_edge.motion.limits import Rates, Resolved
+from poseloop_edge.motion.messages import Refusal, Vector, first
+from poseloop_edge.motion.ramps import calculate, slowest
 
 # Bounds one period's work. A stop that is not proven in this many stretches counts as having no room.
 _MOST_STRETCHES = 48
 
 # The share of each actuator's speed that closes the gap between the held set-points and the start's.
 _GAP_SHARE = 0.01
+
+# An axis may be easier on the actuators elsewhere in the workspace than where the stream starts.
+_HEADROOM = 1.5
 
 _REST = [0.0] * 6
 
@@ -27,18 +32,23 @@ class Stream:
     ) -> None:
         speeds = limits.actuators.speed
         self._envelope = envelope.limited_to([speed * (1 - 2 * _GAP_SHARE) for speed in speeds])
-        self._gap = [a - b for a, b in zip(targets, envelope.place(start), strict=True)]
+        self._q, self._steps = (
+            envelope.place(start),
+            [speed * (1 - _GAP_SHARE) * period_s for speed in speeds],
+        )
+        self._gap = [a - b for a, b in zip(targets, self._q, strict=True)]
+        axes = _axis_rates(envelope, start, limits, period_s)
         self._closing = [speed * _GAP_SHARE * period_s for speed in speeds]
-        self._lift, self._period, self._jerk = start[6], period_s, limits.axes.jerk
+        self._lift, self._period, self._jerk = start[6], period_s, axes.jerk
         self._planner, self._chase, self._brake = ruckig.Ruckig(6), *map(ruckig.InputParameter, (6, 6))
         for request in (self._chase, self._brake):
-            request.max_velocity, request.max_acceleration = limits.axes.speed, limits.axes.acceleration
+            request.max_velocity, request.max_acceleration = axes.speed, axes.acceleration
             request.max_jerk, request.synchronization = self._jerk, ruckig.Synchronization.No
         self._brake.control_interface = ruckig.ControlInterface.Velocity
         self._state = list(start[:6]), _REST, _REST
         self._target: list[float] | None = self._state[0]
         self._escape: ruckig.Trajectory | None = None  # the proven stop; None at rest
-        self._escape_time = 0.0
+        self._escape_time, self._straight, self._blocked = 0.0, False, False
         self.held_back: Refusal | None = None
         self.finished = True
 
@@ -53,23 +63,29 @@ class Stream:
     def follow(self, target: Vector) -> None:
         """Take a new work pose to head for. Raises Refusal, and changes nothing, if it is out of reach."""
         self._envelope.require([*target, self._lift])
-        if list(target) != self._target or any(self._gap):
+        changed = list(target) != self._target
+        if changed and self._straight and not self.held_back:
+            self._keep_in_step(False)
+        if changed or any(self._gap):
             self._target, self.finished = list(target), False
 
     def stop(self) -> None:
-        self._target, self._closing = None, []
+        self._target, self._closing, self.held_back = None, [], None
 
     def advance(self) -> list[float]:
-        self.held_back = None
-        if self._target is None:
+        self._blocked &= self.moving
+        if self._target is None or self._blocked:
             self._slow_down()
         else:
             try:
                 self._step_toward(self._target)
+                self.held_back = None
             except Refusal as reason:
                 self.held_back = reason
+                if reason.cause != Cause.ACTUATOR_SPEED:
+                    self._change_tack()
                 self._slow_down()
-        q = self._envelope.place(self.point)
+        q = self._q
         closed = not (self._closing and any(self._gap))
         if not closed:
             pairs = zip(self._gap, self._closing, strict=True)
@@ -77,22 +93,46 @@ class Stream:
         self.finished = closed and not self.moving and self._target in (None, self._state[0])
         return [a + gap for a, gap in zip(q, self._gap, strict=True)] if any(self._gap) else q
 
+    def _change_tack(self) -> None:
+        """Free axes follow best, but may head into a limit that the straight line to the target misses.
+
+        Axes in step are tried next. Their line is truly straight only from rest, so that comes last.
+        """
+        self._blocked = self._straight and self.moving
+        self._keep_in_step(self._blocked or not self._straight)
+
+    def _keep_in_step(self, straight: bool) -> None:
+        self._straight = straight
+        together = ruckig.Synchronization.Phase if straight else ruckig.Synchronization.No
+        self._chase.synchronization = self._brake.synchronization = together
+
     def _step_toward(self, target: list[float]) -> None:
         chase, brake = self._chase, self._brake
         chase.current_position, chase.current_velocity, chase.current_acceleration = self._state
         chase.target_position = target
         trajectory = calculate(self._planner, chase)
         if trajectory.duration <= self._period:
-            self._state, self._escape = (target, _REST, _REST), None
-            return
+            return self._take((target, _REST, _REST), None)
         state = trajectory.at_time(self._period)
         brake.current_position, brake.current_velocity, brake.current_acceleration = state
         escape = calculate(self._planner, brake)
         self._prove(escape)
-        self._state, self._escape, self._escape_time = state, escape, 0.0
+        self._take(state, escape)
+
+    def _take(
+        self, state: tuple[list[float], list[float], list[float]], escape: ruckig.Trajectory | None
+    ) -> None:
+        q = self._envelope.place([*state[0], self._lift])
+        if too_far := first(beyond(q, self._q, self._steps)):
+            raise Refusal(Cause.ACTUATOR_SPEED, too_far)
+        self._q, self._state, self._escape, self._escape_time = q, state, escape, 0.0
 
     def _prove(self, escape: ruckig.Trajectory) -> None:
+        # The way there may graze a limit. The place of rest may not, or no way on from it could be proven.
+        self._envelope.require([*escape.at_time(escape.duration)[0], self._lift])
         ends = escape.independent_min_durations
+        if self._straight:
+            ends = [escape.duration if end else 0.0 for end in ends]
         stretches = [(escape.duration / 2, escape.duration / 2)]
         for _ in range(_MOST_STRETCHES):
             middle, half = stretches.pop()
@@ -114,3 +154,25 @@ class Stream:
             self._state = self._escape.at_time(self._escape_time)
         else:
             self._state, self._escape = (self._escape.at_time(self._escape.duration)[0], _REST, _REST), None
+        self._q = self._envelope.place(self.point)
+
+
+def _axis_rates(envelope: Envelope, start: Vector, limits: Resolved, period_s: float) -> Rates:
+    """The axis limits, lowered to about what the actuators allow each axis alone at `start`.
+
+    Without this, generous axis limits would make even the first step too fast to take.
+    """
+    rates, axes, actuators = Rates([], [], []), limits.axes, limits.actuators
+    count = len(actuators.speed)
+    for axis in range(6):
+        slopes = [0.0] * count
+        envelope.proves_line(start, [float(i == axis) for i in range(7)], 0.0, 0.0)
+        envelope.raise_bounds(slopes, [0.0] * count)
+        speed = min(axes.speed[axis], _HEADROOM / slowest(slopes, actuators.speed))
+        acceleration = min(axes.acceleration[axis], _HEADROOM / slowest(slopes, actuators.acceleration))
+        jerk = min(axes.jerk[axis], _HEADROOM / slowest(slopes, actuators.jerk))
+        # Full speed takes a few periods at least, so that a speed short of it can be held.
+        rates.speed.append(speed)
+        rates.acceleration.append(min(acceleration, speed / (4 * period_s)))
+        rates.jerk.append(min(jerk, speed / (4 * period_s) ** 2))
+    return rates
