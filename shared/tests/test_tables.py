@@ -59,10 +59,10 @@ FORMS = {
     "a note of two lines": (HEADER.strip() + ",note\n", ROW.strip() + ',"one\ntwo"\n'),
     "a note left out": (HEADER.strip() + ",note\n", ROW),
     "units in the header": (
-        "q1 (m),q2_cm,q3 [\u00b5m],q4/mm,q5 in mm,q6\n",
+        "q1 (m),q2_cm,q3 [\u00b5m],q4/mm,q5 in mm,q6 mm\n",
         "1.0015,100.25,1003500,1004.5,1.0055e3,-6.25\n",
     ),
-    "a row of units": (HEADER + "m,[cm],mm,mm,mm,\n", "1.0015,100.25,1003.5,1004.5,1005.5,-6.25\n"),
+    "a row of units": (HEADER + "m,[cm],mm,mm,mm,mm\n", "1.0015,100.25,1003.5,1004.5,1005.5,-6.25\n"),
     "units in the title": ("Units: cm\n" + HEADER, "100.15,100.25,100.35,100.45,100.55,-.625\n"),
     "a title that names no unit": ("Unit 2 plugged in\nUnits in mm\n" + HEADER, ROW),
     "units in the cells": (HEADER, ROW.replace("1001.5", "1.0015 m")),
@@ -117,6 +117,7 @@ def test_the_decimal_mark_may_first_appear_late(saved):
         ("q1,q2,q3,q4,q5,q6,Q2\n" + ROW, "columns 2 and 7 are both q2"),
         (HEADER.replace("q3", "q3 [counts]") + ROW, "q3 is in 'counts'"),
         (HEADER.replace("q3", "q3 (deg)") + ROW, "does not convert to mm"),
+        (HEADER.replace("q1", "q1 (m)") + ROW, "q1 is in m, and q2 names no unit"),
         (HEADER + ROW.replace(".", ","), "decimal commas"),
         ("q1\tq2\tq3\tq4\tq5\tq6\n1,155\t2\t3\t4\t5\t6\n", "line 2: 1,155 may have three decimals"),
         ("q1;q2;q3;q4;q5;q6\n1.155;2;3;4;5;6\n", "line 2: 1.155 may have three decimals"),
@@ -144,7 +145,7 @@ def test_a_table_with_no_header_is_read_only_on_request(saved):
 
 
 def test_the_header_picks_the_layout_and_optional_columns(saved):
-    path = saved("t [ms],X,Y,Z,Rx (rad),Ry,Rz\n4,1,2,3,0.5,5,6\n")
+    path = saved("t [ms],X,Y,Z,Rx (rad),Ry (deg),Rz (deg)\n4,1,2,3,0.5,5,6\n")
     with TableReader(path, [*Q, TIME], [*POSE, TIME]) as table:
         assert (table.layout, table.has("time")) == (1, True)
         assert table.read(1).values[0].tolist() == pytest.approx([1, 2, 3, math.degrees(0.5), 5, 6, 0.004])

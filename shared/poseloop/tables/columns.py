@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from poseloop.errors import InputError
@@ -104,6 +105,16 @@ def title_units(rows: Iterable[Row]) -> list[str]:
         elif len(row.filled) == 1 and text.endswith((")", "]")):
             found.append(Label.of(text.rstrip(",;")).unit)
     return [unit for unit in found if units.factor(unit, "mm") or units.factor(unit, "deg")]
+
+
+def scales(where: str, layout: Layout, stated: Sequence[str], from_title: Sequence[str]) -> list[float]:
+    """Each column's `scale`. Refuses a header such as "x (m), y, z", whose unit may be meant for all."""
+    found = [scale(where, column, own, from_title) for column, own in zip(layout, stated, strict=True)]
+    required = [each for each in zip(layout, stated, found, strict=True) if not each[0].optional]
+    for (one, unit, its), (other, own, default) in product(required, repeat=2):
+        if one.unit == other.unit and unit and not own and its != default:
+            raise InputError(f"{where}: {one.name} is in {unit}, and {other.name} names no unit; give it one")
+    return found
 
 
 def scale(where: str, column: Column, own: str, from_title: Sequence[str]) -> float:

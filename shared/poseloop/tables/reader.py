@@ -106,7 +106,9 @@ class TableReader:
         found, refusals = [], []
         for source, rows in workbook.sheets(path):
             search, top = Search(source, self._layouts), list(islice(rows, MAX_HEADER_LINE))
-            any(search.ends_at([(row, "")]) for row in top)
+            for row in top:
+                if search.ends_at([(row, "")]):
+                    break
             try:
                 found.append((source, search.result(self._bare), top, rows))
             except InputError as refusal:
@@ -131,10 +133,7 @@ class TableReader:
         if above and len(above[-1].filled) > 2 and (over := columns.row_units(above[-1])) is not None:
             unit_rows.append([unit if unit in units.KNOWN else "" for unit in over])
         stated, from_title = stated_units(header, unit_rows), columns.title_units(above)
-        self._scales = [
-            columns.scale(where, column, own, from_title)
-            for column, own in zip(self.columns, stated, strict=True)
-        ]
+        self._scales = columns.scales(where, self.columns, stated, from_title)
         if any(scale != 1 and not own for scale, own in zip(self._scales, stated, strict=True)):
             self.remarks.append(f"{self.source}: read in {' and '.join(from_title)}, as its title says")
         if not self.has_header:

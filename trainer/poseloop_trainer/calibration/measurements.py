@@ -24,6 +24,7 @@ class Measurements:
     lines: list[int]  # in the file, of each of the model's rows
     unread: list[int]  # the lines that lack a value
     first_problem: str | None
+    remarks: list[str]
 
 
 def read_measurements(
@@ -60,7 +61,12 @@ def read_measurements(
             rig, q[whole], points[whole], _mounts(rig, reflectors, names) if reflectors else None, aligned
         )
     return Measurements(
-        reader.source, model, lines[whole].tolist(), lines[~whole].tolist(), reader.first_problem
+        reader.source,
+        model,
+        lines[whole].tolist(),
+        lines[~whole].tolist(),
+        reader.first_problem,
+        reader.remarks,
     )
 
 

@@ -10,6 +10,8 @@ from poseloop_trainer.calibration.result import Calibration
 def facts(measured: Measurements, result: Calibration) -> dict[str, str]:
     unit, model = result.rig.unit, result.model
     found = {"Measurements": f"{measured.source}: {np.sum(result.sound)} rows used"}
+    if measured.remarks:
+        found["Note"] = "\n".join(measured.remarks)
     if measured.unread:
         cause = f" ({measured.first_problem})" if measured.first_problem else ""
         found["Incomplete, not used"] = f"line {', '.join(map(str, measured.unread))}{cause}"

@@ -40,7 +40,7 @@ def read_points(path: str, unit: str, max_rows: int) -> list[Point]:
     if below and (unit_row := columns.row_units(below[0])) and len(unit_row) > max(places):
         stated, below = [own or unit_row[at] for own, at in zip(stated, places, strict=True)], below[1:]
     from_title = columns.title_units(above)
-    scales = [columns.scale(grid.source, *each, from_title) for each in zip(wanted, stated, strict=True)]
+    scales = columns.scales(grid.source, wanted, stated, from_title)
 
     found = columns.locate(header, _LABELS) if header and not header.is_blank else [[]]
     named = [cells[0] for cells in found] if all(found) else range(min(places))
