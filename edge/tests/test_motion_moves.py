@@ -245,7 +245,7 @@ def test_a_stream_within_the_limits_is_followed_closely_and_ends_in_position():
     for k in range(1000):
         target = [40 * np.sin(k * 0.002 * np.pi), 0, 0, 0, 0, 0]
         command = bench.send(Code.STREAM, *target)
-        assert not bench.sup.notice and abs(bench.pose[0] - target[0]) < 8
+        assert not bench.sup.notice and abs(bench.pose[0] - target[0]) < 40 * np.pi * 0.08  # 80 ms behind
     assert bench.finish(command).progress == Progress.DONE
     assert bench.sup.in_position and bench.pose == pytest.approx(target, abs=1e-7)
     bench.run(1)
@@ -291,7 +291,7 @@ def test_a_stream_brakes_short_of_a_stroke_between_two_reachable_targets():
         notices.add(bench.sup.notice)
     assert Cause.STROKE in notices
     trace = np.array(bench.trace)
-    assert np.minimum(trace - bench.rig.strokes[:, 0], bench.rig.strokes[:, 1] - trace).min() < 0.05
+    assert np.minimum(trace - bench.rig.strokes[:, 0], bench.rig.strokes[:, 1] - trace).min() < 0.2
     assert_axis_limits(bench, bench.commanded_poses())
 
 

@@ -89,6 +89,8 @@ class Health:
     def recovery_reason(self, strokes: list[list[float]]) -> tuple[Cause, int]:
         """Why only recovery motion is allowed, and the actuator to look at. NONE if all is well."""
         inputs = self.inputs
+        if self.lost:
+            return Cause.DRIVE_LOST, first(self.lost)
         if inputs.suspect:
             return Cause.IMPLAUSIBLE, first(inputs.suspect)
         if self.referenced != self.all:

@@ -18,6 +18,8 @@ _GAP_SHARE = 0.01
 # An axis may be easier on the actuators elsewhere in the workspace than where the stream starts.
 _HEADROOM = 1.5
 
+_LEAST_SHARE = 1e-6  # ruckig takes no limit of 0
+
 _REST = [0.0] * 6
 
 
@@ -37,13 +39,12 @@ class Stream:
             [speed * (1 - _GAP_SHARE) * period_s for speed in speeds],
         )
         self._gap = [a - b for a, b in zip(targets, self._q, strict=True)]
-        axes = _axis_rates(envelope, start, limits, period_s)
+        self._axes = _axis_rates(envelope, start, limits, period_s)
         self._closing = [speed * _GAP_SHARE * period_s for speed in speeds]
-        self._lift, self._period, self._jerk = start[6], period_s, axes.jerk
+        self._lift, self._period = start[6], period_s
         self._planner, self._chase, self._brake = ruckig.Ruckig(6), *map(ruckig.InputParameter, (6, 6))
-        for request in (self._chase, self._brake):
-            request.max_velocity, request.max_acceleration = axes.speed, axes.acceleration
-            request.max_jerk, request.synchronization = self._jerk, ruckig.Synchronization.No
+        self._use(self._axes)
+        self._chase.synchronization = self._brake.synchronization = ruckig.Synchronization.No
         self._brake.control_interface = ruckig.ControlInterface.Velocity
         self._state = list(start[:6]), _REST, _REST
         self._target: list[float] | None = self._state[0]
@@ -64,8 +65,10 @@ class Stream:
         """Take a new work pose to head for. Raises Refusal, and changes nothing, if it is out of reach."""
         self._envelope.require([*target, self._lift])
         changed = list(target) != self._target
-        if changed and self._straight and not self.held_back:
-            self._keep_in_step(False)
+        if changed:
+            if self._straight:
+                self._use(self._axes)
+            self._blocked = self._straight = False
         if changed or any(self._gap):
             self._target, self.finished = list(target), False
 
@@ -73,7 +76,8 @@ class Stream:
         self._target, self._closing, self.held_back = None, [], None
 
     def advance(self) -> list[float]:
-        self._blocked &= self.moving
+        if self._blocked and self._target and not self.moving:
+            self._change_tack(self._target)
         if self._target is None or self._blocked:
             self._slow_down()
         else:
@@ -81,9 +85,7 @@ class Stream:
                 self._step_toward(self._target)
                 self.held_back = None
             except Refusal as reason:
-                self.held_back = reason
-                if reason.cause != Cause.ACTUATOR_SPEED:
-                    self._change_tack()
+                self.held_back, self._blocked = reason, reason.cause != Cause.ACTUATOR_SPEED
                 self._slow_down()
         q = self._q
         closed = not (self._closing and any(self._gap))
@@ -93,18 +95,27 @@ class Stream:
         self.finished = closed and not self.moving and self._target in (None, self._state[0])
         return [a + gap for a, gap in zip(q, self._gap, strict=True)] if any(self._gap) else q
 
-    def _change_tack(self) -> None:
+    def _change_tack(self, target: Vector) -> None:
         """Free axes follow best, but may head into a limit that the straight line to the target misses.
 
-        Axes in step are tried next. Their line is truly straight only from rest, so that comes last.
+        So after being stopped by one, try the other. From rest, limits in proportion make a straight line.
         """
-        self._blocked = self._straight and self.moving
-        self._keep_in_step(self._blocked or not self._straight)
+        self._blocked, self._straight = False, not self._straight
+        if not self._straight:
+            return self._use(self._axes)
+        distances = [abs(b - a) for a, b in zip(self._state[0], target, strict=True)]
 
-    def _keep_in_step(self, straight: bool) -> None:
-        self._straight = straight
-        together = ruckig.Synchronization.Phase if straight else ruckig.Synchronization.No
-        self._chase.synchronization = self._brake.synchronization = together
+        def in_proportion(limits: Vector) -> list[float]:
+            most = slowest(distances, limits) or 1.0
+            return [max(d / most, _LEAST_SHARE * limit) for d, limit in zip(distances, limits, strict=True)]
+
+        self._use(Rates(*map(in_proportion, (self._axes.speed, self._axes.acceleration, self._axes.jerk))))
+
+    def _use(self, rates: Rates) -> None:
+        self._jerk = rates.jerk
+        for request in (self._chase, self._brake):
+            request.max_velocity, request.max_acceleration = rates.speed, rates.acceleration
+            request.max_jerk = rates.jerk
 
     def _step_toward(self, target: list[float]) -> None:
         chase, brake = self._chase, self._brake
@@ -131,8 +142,6 @@ class Stream:
         # The way there may graze a limit. The place of rest may not, or no way on from it could be proven.
         self._envelope.require([*escape.at_time(escape.duration)[0], self._lift])
         ends = escape.independent_min_durations
-        if self._straight:
-            ends = [escape.duration if end else 0.0 for end in ends]
         stretches = [(escape.duration / 2, escape.duration / 2)]
         for _ in range(_MOST_STRETCHES):
             middle, half = stretches.pop()

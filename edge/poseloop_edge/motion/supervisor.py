@@ -75,7 +75,7 @@ class Supervisor(Machine):
         health = self._health
         if self._commanded and not self._task:
             return self._commanded
-        if health.referenced != health.all and not health.lost:
+        if health.referenced != health.all or health.lost:
             raise Refusal(*health.recovery_reason(self._strokes))
         if health.status not in _HAS_POSE or not all(map(math.isfinite, health.pose)):
             raise Refusal(Cause.NO_POSE)
