@@ -169,12 +169,13 @@ class Client:
     def stream(self, poses: Iterable[ArrayLike]) -> Reading:
         """Follow each pose as the iterable yields it, and return once in position at the last."""
         with self._stopping_if_interrupted():
-            self._beat()
             last = None
             for pose in poses:
-                last = _numbers(pose, 6)
-                self._send(Code.STREAM, last)
-                self._check(self.read())
+                if last is None:
+                    self.start(Code.STREAM, last := _numbers(pose, 6))
+                    continue
+                self._check(self.read())  # of the last target, which control has had time to answer
+                self._send(Code.STREAM, last := _numbers(pose, 6))
             if last is None:
                 raise InputError("the stream holds no pose")
             # Targets must keep coming until it has arrived, or the stream would time out.

@@ -4,6 +4,7 @@ import csv
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 from pytest import approx
@@ -11,6 +12,7 @@ from pytest import approx
 import reference
 import support
 from harness import Plant
+from poseloop_edge.client import Client, CommandError
 from poseloop_edge.motion.codes import State
 
 
@@ -79,6 +81,20 @@ def test_a_table_is_streamed_whole_or_not_at_all(plant):
     assert "line 4: z is 'three'" in refusal(plant.cli("stream", "-", input=table.replace("3", "three")))
     assert plant.sim.truth().q == approx(before, abs=0.01)
     assert numbers(plant.cli("stream", "-", input=table)) == approx((2, 0, 3, 0, 0, 0.1), abs=0.02)
+
+
+def test_a_stream_learns_at_once_that_it_was_stopped(plant):
+    def endless():
+        for step in range(3000):
+            yield (0, 0, step / 100, 0, 0, 0)
+            time.sleep(0.02)
+            if step == 10:
+                other.stop()
+        pytest.fail("the stream went on")
+
+    ready(plant)
+    with Client.open(plant.site) as other, pytest.raises(CommandError, match=r"STOP|STREAM_TIMEOUT"):
+        plant.client.stream(endless())
 
 
 @pytest.mark.parametrize("how", ["stop", "ctrl-c"])

@@ -231,6 +231,21 @@ def test_a_wrong_zero_allows_only_recovery_and_a_new_zero_outlives_a_restart(tmp
         good(plant)
 
 
+def test_an_encoder_reads_right_after_a_restart_on_either_side_of_its_wrap(tmp_path):
+    with Plant(tmp_path, "rubin-camera", motion=False, start=False) as plant:
+        drive, home = plant.client.site.drives[0], plant.sim.truth().q
+        shift = (2**31 - 100) / drive.counts_per_unit
+        plant.sim.inject(0, "jump", amount=shift)
+        rewrite_drive(plant, 0, zero=drive.zero - shift)
+        for counts in (0, 1000):
+            push(plant, home + np.eye(6)[0] * counts / drive.counts_per_unit)
+            plant.start_runtime()
+            reading = good(plant)
+            assert reading.actuators[0] == approx(home[0] + counts / drive.counts_per_unit, abs=1e-6)
+            plant.stop_runtime()
+        assert reading.rotation == 2  # this rig has the other order
+
+
 def test_a_serial_bus_that_loses_step_never_mixes_legs(tmp_path):
     pose = (20, -40, 30, 5, -8, 10)
     with Plant(tmp_path, motion=False, period_ms=60, sim={"link": "rtu", "pose": pose}) as plant:

@@ -100,6 +100,7 @@ def test_only_listed_addresses_write(plant):
         assert stranger.read(0) == [1]
         assert stranger.write(1, 1) == ILLEGAL_FUNCTION
         assert not plant.cycles(3).stop_held
+        assert "refused 127.0.0." in plant.log
         assert listed.write(1, 1) == []
         plant.client.wait_until(lambda reading: reading.stop_held)
         listed.write(1, 0)

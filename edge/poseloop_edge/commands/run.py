@@ -42,6 +42,9 @@ def run(bundle: Path, /, *, site: Path) -> None:
     _log_to_stderr()
     for line in control.started():
         log.info("%s", line)
+    for number, (drive, zero) in enumerate(zip(settings.drives, saved.zeros, strict=True), 1):
+        if zero != drive.zero:
+            log.info("actuator %d has the zero %.10g, saved in %s", number, zero, settings.state_dir)
     log.info("serving %s, bundle %s, on %s", settings.rig, solver.bundle.checksum[:8], settings.plc.listen)
     asyncio.run(Host(settings, bundle, solver, shared, saved).run(control.process, listener, tls))
 

@@ -9,8 +9,9 @@ from libc.string cimport memcpy
 from numpy cimport PyArray_DATA, import_array
 from posix.unistd cimport getppid
 
-from poseloop_edge.control.realtime cimport Metronome, now_ns
+from poseloop_edge.control.realtime cimport Metronome
 from poseloop_edge.drives.bus cimport Bus
+from poseloop_edge.drives.line cimport clock_ns
 from poseloop_edge.record cimport MAX_ACTUATORS, Order, Record
 from poseloop_edge.ring cimport Ring, Word
 
@@ -85,9 +86,9 @@ cdef class Loop:
             if getppid() != service_pid:
                 self.exit_cause = Cause.SERVICE_LOST
         self.supervisor.trip(self.exit_cause)
-        cdef int64_t give_up_ns = now_ns() + PARKING_NS
+        cdef int64_t give_up_ns = clock_ns() + PARKING_NS
         self.cycle(self.metronome.wait())
-        while not self.pilot.parked and now_ns() < give_up_ns:
+        while not self.pilot.parked and clock_ns() < give_up_ns:
             self.cycle(self.metronome.wait())
 
     cdef cycle(self, int64_t start_ns):
@@ -136,7 +137,7 @@ cdef class Loop:
         cdef Order order
         # The mailbox first: the levels read after it are then at least as new as any order in it.
         cdef bint waiting = self.orders.count.get() > self.record.commands_taken
-        cdef int64_t commander = self.commander.get(), stops = self.stops.get(), now = now_ns()
+        cdef int64_t commander = self.commander.get(), stops = self.stops.get(), now = clock_ns()
         cdef int64_t heartbeat_ns = self.heartbeat_ns.get()
         cdef bint alive = heartbeat_ns != 0 and now - heartbeat_ns < self.silence_ns
         cdef bint stop = self.stop.get() or stops != self.seen_stops
@@ -175,7 +176,7 @@ cdef class Loop:
         record.cycle += 1
         record.missed_periods = self.metronome.missed
         record.late_us = (start_ns - self.metronome.due_ns) * 1e-3
-        record.cycle_us = (now_ns() - start_ns) * 1e-3
+        record.cycle_us = (clock_ns() - start_ns) * 1e-3
         record.cycle_max_us = max(record.cycle_max_us, record.cycle_us)
         self.records.push_from(record)
 

@@ -17,7 +17,9 @@ from poseloop_edge.references import References
 from poseloop_edge.shared_memory import Shared
 from poseloop_edge.site import Site
 
-EXIT_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+EXIT_SIGNALS = [signal.SIGTERM, signal.SIGINT]
+if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+    EXIT_SIGNALS.append(signal.SIGHUP)
 
 
 class Control:

@@ -1,9 +1,6 @@
 from libc.stdint cimport int64_t
 
 
-cdef int64_t now_ns() noexcept nogil
-
-
 cdef class Metronome:
     cdef readonly int64_t period_ns
     cdef readonly int64_t due_ns

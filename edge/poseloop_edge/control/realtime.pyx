@@ -7,7 +7,9 @@ import os
 from cpython.exc cimport PyErr_CheckSignals
 from libc.errno cimport EINTR
 from posix.mman cimport MCL_CURRENT, MCL_FUTURE, MCL_ONFAULT, mlockall
-from posix.time cimport CLOCK_MONOTONIC, TIMER_ABSTIME, clock_gettime, clock_nanosleep, timespec
+from posix.time cimport CLOCK_MONOTONIC, TIMER_ABSTIME, clock_nanosleep, timespec
+
+from poseloop_edge.drives.line cimport clock_ns
 
 
 cdef extern from "<sys/prctl.h>":
@@ -49,13 +51,6 @@ def claim(realtime, core=None):
     return f"{priority}, {place}, {memory}"
 
 
-cdef int64_t now_ns() noexcept nogil:
-    """The clock of time.monotonic_ns."""
-    cdef timespec now
-    clock_gettime(CLOCK_MONOTONIC, &now)
-    return now.tv_sec * NS_PER_S + now.tv_nsec
-
-
 cdef class Metronome:
     """Periods on a fixed grid. One that has passed is counted in `missed` and never made up."""
 
@@ -65,14 +60,14 @@ cdef class Metronome:
     cpdef int64_t wait(self) except -1:
         """Sleep until the next period starts, run any signal handlers, and return the time."""
         cdef timespec due
-        self.due_ns = self.due_ns + self.period_ns if self.due_ns else now_ns()
+        self.due_ns = self.due_ns + self.period_ns if self.due_ns else clock_ns()
         due.tv_sec = self.due_ns // NS_PER_S
         due.tv_nsec = self.due_ns % NS_PER_S
         with nogil:
             while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR:
                 pass
         PyErr_CheckSignals()
-        cdef int64_t now = now_ns()
+        cdef int64_t now = clock_ns()
         cdef int64_t passed = (now - self.due_ns) // self.period_ns
         self.missed += passed
         self.due_ns += passed * self.period_ns

@@ -5,6 +5,7 @@ wrote, and starts a task for every request that a client sends without waiting.
 """
 
 import asyncio
+import logging
 import socket
 import ssl
 import time
@@ -26,6 +27,15 @@ _READ_INPUTS = 4
 _READ_AND_WRITE = 23
 _FUNCTIONS = (3, _READ_INPUTS, 6, 16, _READ_AND_WRITE)
 _HANDSHAKE_S = 5.0
+
+# A PLC shows only the exception's number, so the log gives the reason, once in a while.
+_QUIET_S = 10.0
+_ADVICE = {
+    ExcCodes.ILLEGAL_FUNCTION: "its address is not in plc writers",
+    ExcCodes.ILLEGAL_ADDRESS: "write within a command block, and `sequence` to `actuator` in one request",
+}
+
+log = logging.getLogger("poseloop")
 
 
 @dataclass(eq=False)
@@ -61,6 +71,7 @@ class Server:
         self._registers = registers
         self._framer = FramerSocket(True, None)
         self._tasks: dict[Connection, asyncio.Task[None]] = {}
+        self._quiet_until = 0.0
 
     async def serve(self, listener: socket.socket) -> None:
         """Run until cancelled."""
@@ -172,6 +183,12 @@ class Server:
     async def _set(
         self, client: Connection, _unit: int, _function: int, address: int, words: Sequence[int]
     ) -> ExcCodes | None:
-        if not client.may_write:
-            return ExcCodes.ILLEGAL_FUNCTION  # as Modbus/TCP Security answers a client without the right
-        return await self._registers.write(client, address, words)
+        # ILLEGAL_FUNCTION is how Modbus/TCP Security answers a client without the right.
+        refusal: ExcCodes | None = ExcCodes.ILLEGAL_FUNCTION
+        if client.may_write:
+            refusal = await self._registers.write(client, address, words)
+        if refusal in _ADVICE and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _QUIET_S
+            span = f"{address}-{address + len(words) - 1}"
+            log.info("refused %s a write to registers %s: %s", client.name, span, _ADVICE[refusal])
+        return refusal

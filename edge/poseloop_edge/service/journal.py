@@ -7,6 +7,7 @@ import socket
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from poseloop import Status
 from poseloop_edge.motion.codes import State, explain
@@ -14,7 +15,7 @@ from poseloop_edge.ring import Ring
 
 log = logging.getLogger("poseloop")
 
-# Also the most often that a line of each kind is logged, however much a cable chatters.
+# Each interval logs a few lines at most, however much a cable chatters.
 _INTERVAL_S = 0.5
 
 
@@ -28,20 +29,28 @@ async def follow(records: Ring) -> None:
         if len(cycles):
             seen = int(cycles[-1]["cycle"])
             _notify("WATCHDOG=1")
-            for topic, line in (("pose", _pose(cycles)), ("state", _state(cycles[-1]))):
+            for topic, line in [("pose", _pose(cycles)), *(("state", line) for line in _states(cycles))]:
                 if said.get(topic) != line:
                     said[topic] = line
                     log.info("%s %s", topic, line)
         await asyncio.sleep(_INTERVAL_S)
 
 
-def _pose(cycles: np.typing.NDArray[np.void]) -> str:
+def _pose(cycles: NDArray[np.void]) -> str:
     bad = cycles[(cycles["status"] != Status.OK) & (cycles["status"] != Status.NO_DATA)]
     last = bad[-1] if len(bad) else cycles[-1]
     status = Status(last["status"])
     where = f" (actuator {last['culprit']})" if last["culprit"] else ""
     how_often = " in some cycles" if cycles[-1]["status"] == Status.OK and len(bad) else ""
     return "OK" if status == Status.OK else f"{status.name}{where}{how_often}: {status.meaning}"
+
+
+def _states(cycles: NDArray[np.void]) -> list[str]:
+    """The last few states, without ENABLING, which is only the wait between two others."""
+    cycles = cycles[cycles["state"] != State.ENABLING]
+    marks = cycles[["state", "fault", "notice"]]
+    changes = np.flatnonzero(marks[1:] != marks[:-1]) + 1
+    return [_state(cycle) for cycle in (*cycles[:1], *cycles[changes[-4:]])]
 
 
 def _state(cycle: np.void) -> str:
