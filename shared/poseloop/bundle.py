@@ -1,6 +1,7 @@
 """A bundle: everything that the runtime needs to solve one rig, in one checksummed file."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,8 @@ class Bundle:
 
     @classmethod
     def load(cls, path: StrPath) -> "Bundle":
+        if os.fspath(path).endswith(".toml") or (str(path) in Rig.shipped() and not os.path.exists(path)):
+            raise InputError(f"{path}: this is not a bundle; make one with: poseloop train RIG -o BUNDLE")
         return cls.from_bytes(read_small(path), path)
 
     @classmethod

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec import inspect
 
 from poseloop.errors import InputError
 
@@ -55,10 +56,36 @@ def convert(table: object, schema: type[T], source: StrPath) -> T:
         return msgspec.convert(table, schema)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at `$.")
+        if problem.startswith(("Invalid enum value", "Invalid value")) and (known := _choices(schema, where)):
+            problem = f"{problem.partition(' value ')[2]} is not one of {', '.join(map(repr, known))}"
         where = re.sub(r"\[(\d+)\]", lambda index: f" #{int(index[1]) + 1}", where.rstrip("`"))
         problem = problem.replace("Object contains unknown field", "unknown key")
         problem = problem.replace("Object missing required field", "missing key")
         raise InputError(": ".join(filter(None, [str(source), where.replace(".", " "), problem]))) from None
+
+
+def _choices(schema: type, where: str) -> list[object]:
+    """The values that the schema allows at a place such as `legs[0].type`, if it lists them."""
+    kinds = [inspect.type_info(schema)]
+    for key in re.findall(r"[A-Za-z_]\w*", where):
+        tables = [kind for kind in kinds if isinstance(kind, inspect.StructType)]
+        if tags := [table.tag for table in tables if table.tag_field == key]:
+            return [*tags]
+        kinds = [
+            kind
+            for table in tables
+            for field in table.fields
+            if field.encode_name == key
+            for kind in _leaves(field.type)
+        ]
+    listed = (value for kind in kinds if isinstance(kind, inspect.LiteralType) for value in kind.values)
+    return list(dict.fromkeys(listed))
+
+
+def _leaves(kind: inspect.Type) -> list[inspect.Type]:
+    if isinstance(kind, inspect.UnionType):
+        return [leaf for member in kind.types for leaf in _leaves(member)]
+    return _leaves(kind.item_type) if isinstance(kind, inspect.CollectionType) else [kind]
 
 
 def write_atomic(path: StrPath, data: bytes) -> None:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -18,6 +18,8 @@ from poseloop.parts import AXES, CrankLeg, Leg, Lift, LinearLeg, Slide, Table, T
 MM_PER_UNIT = {"mm": 1.0, "m": 1000.0, "in": 25.4}
 
 _SHIPPED = Path(__file__).parent / "rigs"
+
+_HYBRID_KEYS = ("stack_height", "max_disagreement", "yaw_guided", "lift", "slides")
 
 # At a pitch of 90 degrees roll and yaw turn about one axis, and no travel can be stated for them.
 _PITCH_LIMIT = 89.0
@@ -35,6 +37,7 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
     angle_resolution: Annotated[float, msgspec.Meta(gt=0)] = 0.001
     stack_height: float | None = None
     max_disagreement: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    yaw_guided: bool = False
     travel: Travel
     lift: Lift | None = None
     legs: tuple[Leg, ...]
@@ -44,8 +47,8 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
         super().__post_init__()
         if self.kind == "hybrid":
             self._require_hybrid_parts()
-        elif self.slides or (self.lift, self.stack_height, self.max_disagreement) != (None, None, None):
-            raise ValueError('slides, lift, stack_height and max_disagreement need kind = "hybrid"')
+        elif given := [key for key in _HYBRID_KEYS if getattr(self, key)]:
+            raise ValueError(f'{given[0]} needs kind = "hybrid"')
         elif len(self.legs) != 6:
             raise ValueError(f"a hexapod has 6 [[legs]], and this file has {len(self.legs)}")
         if max(abs(self.home[4] + end) for end in self.travel.pitch) > _PITCH_LIMIT:
@@ -70,6 +73,8 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
     @classmethod
     def locate(cls, source: StrPath) -> Path:
         """The file that `load` reads."""
+        if Path(source).suffix == ".bundle":
+            raise InputError(f"{source}: this is a bundle; give the rig file that it was trained from")
         if Path(source).is_file() or Path(source).suffix:
             return Path(source)
         if str(source) not in cls.shipped():
@@ -117,7 +122,11 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
 
     @cached_property
     def _inverse(self) -> Inverse:
-        return Inverse(rig_model(msgspec.to_builtins(self)), self.lift.home if self.lift else 0.0)
+        return Inverse(rig_model(self.as_table()), self.lift.home if self.lift else 0.0)
+
+    def as_table(self) -> dict[str, Any]:
+        """Plain data, with the keys of a rig file. Those that have their default are left out."""
+        return dict(msgspec.to_builtins(self, enc_hook=lambda number: number.tolist()))
 
     def contains(self, pose: ArrayLike, lift: ArrayLike | None = None) -> Bools:
         """Whether each pose is in the workspace: inside the travel, with every actuator within stroke."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
@@ -104,7 +103,7 @@ def _base_design(run: Run) -> Design:
     """All that does not depend on the networks."""
     poses, q = sample_workspace(run.rig, 4096, run.rng)
     description = {
-        "rig": msgspec.to_builtins(run.rig),
+        "rig": run.rig.as_table(),
         "tolerance": TOLERANCE,
         "budget": _TRIAL_BUDGET,
         "sensitivity_limit": 1e9,

@@ -7,7 +7,7 @@ from .newton import refine
 from .num import PARTS, at, blank, divide, if_less, real, reals, splat, sqrt, sum_six, table, whole
 from .rods import anchors_move, linearise, norm, past_dead_centre, straighten
 from .rotations import make_pose, matrix_from_quaternion
-from .verdict import HUGE, excess, judge, kantorovich, unless
+from .verdict import excess, judge, kantorovich
 
 
 def hexapod_pose(model: table, x: reals, per_norm: real, pose: reals) -> None:
@@ -62,14 +62,11 @@ def conclude(
     report[layout.SENSITIVITY] = sensitivity
     report[layout.ERROR_BOUND] = kantorovich(model, sensitivity, error_norm) * model[layout.LEVER]
     report[layout.RESIDUAL] *= per_norm
-    status = unless(report[layout.ERROR_BOUND], splat(HUGE), splat(codes.OK), codes.SINGULAR)
+    fault = splat(codes.OK)
     if anchors_move(model):
-        status = if_less(
-            splat(0.0), past_dead_centre(model, rods, x, per_norm), splat(codes.WRONG_BRANCH), status
-        )
-    judge(
-        model, sum_six(q), excess(model, q, layout.STROKE_MIDDLE, layout.STROKE_REACH), status, pose, report
-    )
+        overshoot = past_dead_centre(model, rods, x, per_norm)
+        fault = if_less(splat(0.0), overshoot, splat(codes.WRONG_BRANCH), fault)
+    judge(model, sum_six(q), excess(model, q, layout.STROKE_MIDDLE, layout.STROKE_REACH), fault, pose, report)
 
 
 def solve_cold(

@@ -90,18 +90,19 @@ def bound_error(model: table, slopes: reals, clash: reals, volume: real, misfit:
         worst = larger(worst, absolute(clash[k]))
     stiffness = dot_legs(clash, by_yaw)
     report[layout.DISAGREEMENT] = divide(absolute(misfit), worst) * model[layout.SCALE]
-    report[layout.STAGE_YAW] = divide(misfit, stiffness) * RADIAN
-    yaw = kantorovich(
-        model, divide(splat(1.0), absolute(stiffness)), absolute(misfit) + model[layout.ROUNDING]
-    )
-    # That yaw would also change the legs in ways that the solve took for height and tilt.
-    mistaken = sqrt(larger(dot_legs(by_yaw, by_yaw) - stiffness * stiffness, splat(0.0))) * yaw
-    mistaken += 0.5 * model[layout.LIPSCHITZ] * yaw * yaw
+    # The most yaw that there can be, and how much of the legs' lengths the solve took for height and tilt.
+    yaw = splat(0.0)
+    mistaken = absolute(misfit)
+    if model[layout.YAW_GUIDED] == 0:
+        report[layout.STAGE_YAW] = divide(misfit, stiffness) * RADIAN
+        yaw = kantorovich(model, divide(splat(1.0), absolute(stiffness)), mistaken + model[layout.ROUNDING])
+        mistaken = sqrt(larger(dot_legs(by_yaw, by_yaw) - stiffness * stiffness, splat(0.0))) * yaw
+        mistaken += 0.5 * model[layout.LIPSCHITZ] * yaw * yaw
     sensitivity = stage_sensitivity(slopes, volume)
     distance = kantorovich(model, sensitivity, report[layout.RESIDUAL] + model[layout.ROUNDING] + mistaken)
     report[layout.SENSITIVITY] = sensitivity
     report[layout.ERROR_BOUND] = distance * model[layout.LEVER] + yaw * model[layout.YAW_LEVER]
-    status = unless(report[layout.ERROR_BOUND], splat(HUGE), splat(codes.OK), codes.LEGS_DISAGREE)
+    status = unless(yaw, splat(HUGE), splat(codes.OK), codes.LEGS_DISAGREE)
     return unless(
         report[layout.DISAGREEMENT], splat(model[layout.MAX_DISAGREEMENT]), status, codes.LEGS_DISAGREE
     )

@@ -12,7 +12,8 @@ HAS_CRANKS = 1
 HAS_SLIDERS = 2
 HANDEDNESS = 3  # 1 for Rz*Ry*Rx, -1 for Rx*Ry*Rz
 STACK_HEIGHT = 4  # a hybrid's, with the lift's offset
-NAN = 5
+YAW_GUIDED = 5  # 1 if a guide keeps a hybrid's levelling stage from turning
+NAN = 6
 
 # How to iterate. Lengths are in units of SCALE.
 SCALE = 8

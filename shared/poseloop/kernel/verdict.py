@@ -30,23 +30,25 @@ def unless(measure: real, limit: real, status: real, fault: float) -> real:
     return if_less(measure, limit, status, splat(fault))
 
 
-def judge(model: table, input_sum: real, past_stroke: real, status: real, pose: reals, report: reals) -> None:
-    """Finish the report and the pose. `status` is the mechanism's own verdict, and later faults outrank it.
+def judge(model: table, input_sum: real, past_stroke: real, fault: real, pose: reals, report: reals) -> None:
+    """Finish the report and the pose. `fault` is OK, or what the mechanism's own checks found.
 
-    The report comes with its residual in units of SCALE, and leaves with it in the rig's.
+    Each fault below outranks those above it. The report comes with its residual and error bound in units of
+    SCALE, and leaves with them in the rig's.
     """
     zero = splat(0.0)
     nan = splat(model[layout.NAN])
     target = splat(model[layout.TARGET])
+    past_travel = excess(model, pose, layout.TRAVEL_MIDDLE, layout.TRAVEL_REACH)
     # Not finite if any input is not, even where a maximum has dropped the NaN.
     poison = input_sum * 0.0
     residual = report[layout.RESIDUAL] + poison
+    status = unless(report[layout.ERROR_BOUND], splat(HUGE), splat(codes.OK), codes.SINGULAR)
     status = unless(
         report[layout.SENSITIVITY], splat(model[layout.SENSITIVITY_LIMIT]), status, codes.SINGULAR
     )
-    status = unless(
-        excess(model, pose, layout.TRAVEL_MIDDLE, layout.TRAVEL_REACH), zero, status, codes.OUT_OF_TRAVEL
-    )
+    status = unless(past_travel, zero, status, codes.OUT_OF_TRAVEL)
+    status = if_less(fault, splat(codes.OK + 0.5), status, fault)
     status = unless(residual, target, status, codes.NOT_CONVERGED)
     status = unless(past_stroke, zero, status, codes.OUT_OF_STROKE)
     status = unless(poison, splat(1.0), status, codes.BAD_INPUT)

@@ -40,6 +40,7 @@ def store_rig(model: numbers, rig: Json, order: "list[int]") -> None:
             store_point(model, layout.ARM, slot, (1, 0) if part["axis"] == "x" else (0, 1))
     if "lift" in rig:
         model[layout.STACK_HEIGHT] = rig["stack_height"] + rig["lift"].get("offset", 0)
+        model[layout.YAW_GUIDED] = 1 if rig.get("yaw_guided") else 0
         stage_height = rig["home"][2] - rig["lift"]["home"] - model[layout.STACK_HEIGHT]
         rise = sum(stage_height + leg["platform"][2] - leg["base"][2] for leg in rig["legs"])
         model[layout.BRANCH] = 1 if rise > 0 else -1
