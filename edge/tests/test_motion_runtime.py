@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import Plant, until
 
+from harness import Plant, until
 from poseloop_edge.client import CommandError
 from poseloop_edge.motion.codes import Cause, Code, State
 

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from cases import BUILDS, RIGS, altered, in_counts, sines, solver_for, workspace
+from poseloop import Solver, Status
+
+
+@pytest.mark.parametrize("simd", BUILDS)
+@pytest.mark.parametrize("name", RIGS)
+def test_a_motion_is_followed_in_fewer_steps_than_cold(name, simd):
+    solver = solver_for(name, simd)
+    poses, q = sines(solver.rig, 600, step=0.002)
+    result = solver.tracker().run(q)
+    assert result.ok.all()
+    assert np.abs(result.pose - poses).max() < 1e-6
+    assert result.iterations.mean() < solver.solve(q).iterations.mean()
+
+
+@pytest.mark.parametrize("name", ["ybt6-250", "nichub-cranks", "sg3"])
+def test_run_is_step_by_step(name):
+    solver = solver_for(name)
+    q = in_counts(solver.rig, sines(solver.rig, 200)[1])
+    q[50, 1] = np.nan
+    stepped, ran = solver.tracker(), solver.tracker()
+    steps = [stepped.step(row) for row in q]
+    parts = [ran.run(part) for part in np.split(q, [3, 3, 120])]
+    for field in ("pose", "status", "iterations", "residual", "error_bound"):
+        whole = np.concatenate([getattr(part, field) for part in parts])
+        np.testing.assert_array_equal([getattr(step, field) for step in steps], whole)
+
+
+@pytest.mark.parametrize("simd", BUILDS)
+@pytest.mark.parametrize("name", RIGS)
+def test_gaps_jumps_and_bad_samples_spoil_nothing(name, simd):
+    solver = solver_for(name, simd)
+    rng = np.random.default_rng(3)
+    poses, q = sines(solver.rig, 4000, step=0.03)
+    kept = np.repeat(rng.random(400) > 0.2, 10)
+    poses, q = poses[kept], q[kept]
+    jumps = rng.random(len(q)) < 0.05
+    poses[jumps], q[jumps] = workspace(solver.rig, jumps.sum())
+    bad = rng.random(len(q)) < 0.05
+    q[bad, rng.integers(q.shape[1], size=bad.sum())] = rng.choice([np.nan, np.inf, -1e9, 1e200], bad.sum())
+    result = solver.tracker().run(q)
+    np.testing.assert_array_equal(result.ok, ~bad)
+    assert np.abs(result.pose - poses)[~bad].max() < 1e-6
+    assert result.iterations.max() <= solver.budget
+
+
+def test_reset_makes_the_next_step_cold():
+    solver = solver_for("ybt6-250")
+    q = sines(solver.rig, 50, step=0.001, share=0.9)[1]
+    tracker = solver.tracker()
+    assert tracker.run(q[:-1]).iterations[-1] == 1
+    tracker.reset()
+    assert tracker.step(q[-1]).iterations == solver.solve(q[-1]).iterations > 1
+
+
+def test_leaving_the_workspace_and_coming_back():
+    solver = solver_for("ybt6-250")
+    poses = np.zeros((400, 6))
+    poses[:, 2] = 160 * np.sin(np.linspace(0, np.pi, 400))
+    result = solver.tracker().run(solver.rig.inverse(poses))
+    np.testing.assert_allclose(result.pose, poses, atol=1e-7)
+    assert set(result.status[poses[:, 2] > 150.1]) == {Status.OUT_OF_TRAVEL}
+    assert result.ok[poses[:, 2] <= 150].all()
+
+
+def test_the_predictor_saves_steps_and_a_bad_one_costs_none():
+    q = sines(solver_for("ybt6-250").rig, 2000, step=0.04, share=0.8)[1]
+
+    def steps(**tables):
+        return Solver(altered("ybt6-250", tables)).tracker().run(q).iterations.mean()
+
+    linear = steps(ar=np.zeros(24), ma=np.zeros(12))
+    assert steps() < linear - 0.3
+    assert steps(ar=np.full(24, -3.0), ma=np.full(12, 0.4)) < linear + 0.05
