@@ -13,6 +13,7 @@ from poseloop import PoseloopError, Status
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.files import StrPath
+from poseloop.parts import AXES
 from poseloop_edge.motion.codes import Cause, Code, Progress, State, explain
 from poseloop_edge.plc.channel import Channel
 from poseloop_edge.plc.pose_map import POSE
@@ -299,5 +300,6 @@ class Client:
 def _numbers(values: ArrayLike, count: int) -> Floats:
     numbers = np.asarray(values, dtype=np.float64)
     if numbers.shape != (count,):
-        raise InputError(f"expected {count} numbers, and got an array of shape {numbers.shape}")
+        given = len(numbers) if numbers.ndim == 1 else f"an array of shape {numbers.shape}"
+        raise InputError(f"expected {count} numbers, {' '.join(AXES[:count])}, and got {given}")
     return numbers

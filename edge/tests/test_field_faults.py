@@ -246,6 +246,15 @@ def test_an_encoder_reads_right_after_a_restart_on_either_side_of_its_wrap(tmp_p
         assert reading.rotation == 2  # this rig has the other order
 
 
+def test_a_hybrid_with_one_leg_off_says_by_how_much(tmp_path):
+    with Plant(tmp_path, "sg3", motion=False) as plant:
+        assert abs(good(plant).disagreement) < 0.002
+        push(plant, plant.sim.truth().q + 0.5 * np.eye(8)[0])
+        reading = plant.client.wait_until(lambda reading: abs(reading.disagreement) > 0.1)
+        assert reading.status == Status.LEGS_DISAGREE
+        assert reading.stage_yaw
+
+
 def test_a_serial_bus_that_loses_step_never_mixes_legs(tmp_path):
     pose = (20, -40, 30, 5, -8, 10)
     with Plant(tmp_path, motion=False, period_ms=60, sim={"link": "rtu", "pose": pose}) as plant:

@@ -66,13 +66,15 @@ def test_a_frozen_control_is_stale_within_max_age_and_stops_when_it_thaws(plant)
         stale = plant.client.poll()
         assert stale.status == Status.STALE
         assert np.isnan(stale.pose).all()
-        until(lambda: plant.client.poll().age_ms > 1.2 * WATCHDOG_MS)
+        plant.client.start(Code.SET_PIVOT, (1, 2, 3))
+        until(lambda: plant.client.poll().age_ms > stale.age_ms + 1.3 * WATCHDOG_MS)
     finally:
         os.kill(plant.control_pid, signal.SIGCONT)
     with pytest.raises(CommandError, match="LOOP_STALLED"):
         plant.client.finish()
     assert_holding(plant)
-    assert plant.client.wait_until(lambda reading: reading.ok).state == State.FAULT
+    assert plant.client.wait_until(lambda reading: reading.ok).fault == Cause.LOOP_STALLED
+    assert not plant.client.read_setup().pivot.any()
 
 
 def test_a_killed_control_is_reported_and_the_drives_hold(plant):

@@ -1,5 +1,6 @@
 """`poseloop demo`."""
 
+import signal
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,7 @@ def demo(rig: str = "ybt6-250", /, *, bundle: Path | None = None, period_ms: flo
         The control period.
     """
     machine = Rig.load(rig)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the runtime is not left running
     with tempfile.TemporaryDirectory(prefix="poseloop-demo-") as folder:
         bundle = bundle or _train(rig, Path(folder) / "demo.bundle")
         settings = {"missed_cycles": min(1000, max(5, round(_PAUSE_MS / max(period_ms, 0.1))))}

@@ -19,11 +19,11 @@ from poseloop.bundle import Bundle
 from poseloop.kernel import codes
 from poseloop.solver import Solver
 from poseloop_edge.drives.codes import ARMED as _ARMED
-from poseloop_edge.motion.codes import Cause
-from poseloop_edge.motion.messages import Command
+from poseloop_edge.motion.codes import Cause, Progress
+from poseloop_edge.motion.messages import Command, Refusal
 from poseloop_edge.motion.pilot import Pilot
 from poseloop_edge.plc.pose_map import bundle_id
-from poseloop_edge.shared_memory import DETAILS
+from poseloop_edge.shared_memory import DETAILS, MAILBOX_SLOTS
 
 import_array()
 
@@ -152,11 +152,17 @@ cdef class Loop:
             stop |= order.stops != stops
             command = Command(order.code, order.values, order.sequence, order.actuator, order.speed)
             self.command = command
+            if now - order.posted_ns > self.watchdog_ns + MAILBOX_SLOTS * self.metronome.period_ns:
+                # It waited out a stall, and whoever sent it may long since have given up.
+                command.end(Progress.ERROR, Refusal(Cause.LOOP_STALLED))
         self.seen_commander, self.seen_stops = commander, stops
         self.record.stop_held = stop
         hold = alive and self.hold.get() != 0
+        self.details_due = command is not None
+        if command is not None and command.ended:
+            command = None
         self.pilot.step(now * 1e-9, self.record.status, self.pose, command, alive, stop, hold)
-        self.details_due = command is not None or self.supervisor.referenced
+        self.details_due |= bool(self.supervisor.referenced)
 
     cdef publish(self, int64_t start_ns):
         cdef Record* record = &self.record

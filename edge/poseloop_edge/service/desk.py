@@ -133,5 +133,9 @@ class Desk:
         self.code = fields["code"] if self._knows_sequence else 0
         self.sequence, self._knows_sequence = fields["sequence"], True
         if self.code:
-            fields |= {"commander": self._shared.commander.get(), "stops": stops}
+            fields |= {
+                "commander": self._shared.commander.get(),
+                "stops": stops,
+                "posted_ns": time.monotonic_ns(),
+            }
             self._shared.orders.push(np.array(tuple(fields[name] for name in ORDER.names or ()), ORDER))
