@@ -54,6 +54,10 @@ class Tally:
     bad_set_points: list[str] = field(default_factory=list)
     dropped_loads: list[str] = field(default_factory=list)
 
+    @property
+    def failures(self) -> list[str]:
+        return [*self.wrong_poses, *self.bad_set_points, *self.dropped_loads]
+
 
 class Campaign:
     """One link's share: a commander that keeps the platform moving, and checks on all that it reads."""
@@ -64,6 +68,7 @@ class Campaign:
         self.period_ns = round(plant.client.site.period_ms * 1e6)
         self.last_target: dict[int, tuple[int, float]] = {}
         self.unpowered = set(range(6))
+        self.encoder_error: dict[int, float] = {}
         self.reading = self.client.read()
 
     def inject(self, kind: str) -> None:
@@ -82,7 +87,9 @@ class Campaign:
             self.upset_runtime(kind)
         else:
             self.sim.inject(drive, kind, seconds=10 * periods * self.period_ns / 1e9)
-            self.unpowered |= {drive} if kind == "reboot" else set()
+        if kind == "reboot":
+            self.unpowered.add(drive)
+            self.encoder_error[drive] = self.client.site.drives[drive].zero - self.sim.truth().q[drive]
         self.run_for(10 * periods)
         self.check_torque()
         self.run_until_moving()
@@ -91,7 +98,8 @@ class Campaign:
         """A step that no actuator could have made since its last reply. A smaller one cannot be told."""
         self.sim.clear()
         self.run_until_moving()
-        self.sim.inject(drive, "jump", amount=self.dice.choice((-400, 400)))
+        self.encoder_error[drive] = self.dice.choice((-400, 400))
+        self.sim.inject(drive, "jump", amount=self.encoder_error[drive])
 
     def upset_runtime(self, kind: str) -> None:
         plant = self.plant
@@ -121,8 +129,9 @@ class Campaign:
         while not (self.reading.ok and self.reading.state == State.MOVING):
             assert time.monotonic() < give_up, f"no recovery: {self.reading}\n{self.plant.log}"
             self.step()
-        self.unpowered.clear()
         self.check_set_points()
+        self.unpowered.clear()
+        self.encoder_error.clear()
 
     def step(self) -> None:
         time.sleep(self.period_ns / 3e9)
@@ -183,12 +192,8 @@ class Campaign:
             reach = SPEED * min(at_ns - last_ns + 3 * self.period_ns, MISSED_CYCLES * self.period_ns) / 1e9
             if not (low <= target <= high and abs(target - last) <= reach + 0.002):
                 lead = target - self.sim.truth(at_ns).q[drive]
-                if not self.is_own_reading(target - wiring.zero, lead):
+                if min(abs(lead), abs(lead - self.encoder_error.get(drive, 0))) > 0.1:
                     self.tally.bad_set_points.append(f"drive {drive + 1}: {last} to {target}, lead {lead}")
-
-    def is_own_reading(self, from_count_0: float, lead: float) -> bool:
-        jumped, rebooted = abs(abs(lead) - 400) < 0.1, abs(from_count_0) < 0.1
-        return abs(lead) < 0.1 or jumped or rebooted
 
     def check_torque(self) -> None:
         for number, drive in enumerate(self.sim.drives()):
@@ -212,6 +217,8 @@ def run(link: str, period_ms: float, kinds: list[str], seed: int, tally: Tally) 
             campaign.inject(kind)
             if count % 20 == 0:
                 campaign.check_set_points()
+            if count % 1000 == 999:
+                print(f"  {count + 1:,} done, {len(tally.failures)} failures so far", file=sys.stderr)
         campaign.run_until_moving()
 
 
@@ -226,7 +233,6 @@ def main() -> int:
         print(f"{len(kinds):,} faults over {link}, every {period_ms} ms", file=sys.stderr)
         run(link, period_ms, kinds, arguments.seed, tally)
 
-    failures = [*tally.wrong_poses, *tally.bad_set_points, *tally.dropped_loads]
     print(
         f"faults injected: {tally.faults.total():,}, of which {tally.in_motion:,} during a move",
         f"  {dict(tally.faults.most_common())}",
@@ -235,10 +241,10 @@ def main() -> int:
         f"wrong poses marked good: {len(tally.wrong_poses)} of {tally.good_poses:,} read",
         f"set-points outside the limits: {len(tally.bad_set_points)} of {tally.set_points:,}",
         f"drives that we left without torque: {len(tally.dropped_loads)}",
-        *failures[:20],
+        *tally.failures[:20],
         sep="\n",
     )
-    return bool(failures)
+    return bool(tally.failures)
 
 
 if __name__ == "__main__":

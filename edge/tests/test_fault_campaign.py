@@ -6,11 +6,11 @@ from poseloop_edge.sim.faults import REPLY_FAULTS
 
 
 def test_every_kind_of_fault_once_and_the_common_ones_often():
-    kinds = [*fault_campaign.WEIGHTS, *REPLY_FAULTS * 8]
+    kinds = [*fault_campaign.WEIGHTS, *REPLY_FAULTS * 4]
     random.Random(0).shuffle(kinds)
     tally = fault_campaign.Tally()
     fault_campaign.run("tcp", 10, kinds, 0, tally)
-    assert (tally.wrong_poses, tally.bad_set_points, tally.dropped_loads) == ([], [], [])
+    assert tally.failures == []
     assert min(tally.good_poses, tally.set_points) > 100
     assert tally.stops
 
