@@ -12,8 +12,9 @@ import numpy as np
 
 from poseloop import Rig, Solver
 from poseloop_edge.motion.codes import Code, Progress
+from poseloop_edge.motion.health import Inputs
 from poseloop_edge.motion.limits import Limits
-from poseloop_edge.motion.messages import Abilities, Command, Inputs
+from poseloop_edge.motion.messages import Abilities, Command
 from poseloop_edge.motion.supervisor import Supervisor
 
 BUNDLES = Path(__file__).parents[1] / "shared/tests/data/format-1"
@@ -27,7 +28,9 @@ class Timed:
         self.solver, self.rig = solver, solver.rig
         self.supervisor = Supervisor(solver, Limits.brisk(self.rig), PERIOD_S, 5, Abilities(**abilities))
         everyone = (1 << len(self.rig.actuators)) - 1
-        self.inputs = Inputs(fresh=everyone, enabled=everyone, armed=everyone, homed=everyone, alive=True)
+        self.inputs = inputs = Inputs()
+        inputs.fresh = inputs.enabled = inputs.armed = inputs.homed = everyone
+        inputs.alive = True
         self.q = self.rig.inverse(self.rig.home).tolist()
         self.clock_ns = min(-time.thread_time_ns() + time.thread_time_ns() for _ in range(1000))
 

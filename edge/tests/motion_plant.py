@@ -8,8 +8,9 @@ import numpy as np
 import reference
 from poseloop import Solver, Status
 from poseloop_edge.motion.codes import Cause, Code, Demand, Progress
+from poseloop_edge.motion.health import Inputs
 from poseloop_edge.motion.limits import Limits
-from poseloop_edge.motion.messages import Abilities, Command, Inputs
+from poseloop_edge.motion.messages import Abilities, Command
 from poseloop_edge.motion.supervisor import Supervisor
 from support import stored_bundle
 
@@ -58,9 +59,12 @@ class Bench:
             (self.all & ~self.homed, Status.NOT_HOMED),
         )
         status = next((status for mask, status in flagged if mask), result.status)
-        masks = self.all & ~self.silent, self.enabled, self.armed, self.faulted, self.homed, self.suspect
-        levels = self.alive, self.stop, self.hold
-        self.sup.step(Inputs(self.now, q, result.pose.tolist(), status, *masks, *levels), command)
+        inputs = Inputs()
+        inputs.now, inputs.q, inputs.pose, inputs.status = self.now, q, result.pose.tolist(), status
+        inputs.fresh = self.all & ~self.silent
+        for name in ("enabled", "armed", "faulted", "homed", "suspect", "alive", "stop", "hold"):
+            setattr(inputs, name, getattr(self, name))
+        self.sup.step(inputs, command)
         if self.sup.new_zero:
             index, value = self.sup.new_zero
             self.offset[index] = value - self.q[index]

@@ -1,12 +1,17 @@
+# cython: annotation_typing=False
 """What the drives are asked to do, and waiting for them to do it."""
 
 from collections.abc import Callable, Iterator
 
+import cython
+
 from poseloop_edge.motion.codes import Cause, Demand
-from poseloop_edge.motion.health import Health, beyond
 from poseloop_edge.motion.hops import Hop
 from poseloop_edge.motion.limits import Resolved
 from poseloop_edge.motion.messages import Refusal, first
+
+if not cython.compiled:
+    from poseloop_edge.motion.health import Health, beyond
 
 # A procedure that takes several periods. It yields once for each, and raises Refusal if it fails.
 Task = Iterator[None]

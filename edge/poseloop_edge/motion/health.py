@@ -1,12 +1,34 @@
+# cython: annotation_typing=False
 """What the readings say, period by period: where the actuators are, and what is wrong."""
 
 import math
 
 from poseloop import Status
 from poseloop_edge.motion.codes import Cause
-from poseloop_edge.motion.messages import Inputs, Refusal, Vector, first
+from poseloop_edge.motion.messages import Refusal, first
 
-_OK, _NO_DATA = int(Status.OK), int(Status.NO_DATA)
+_OK = int(Status.OK)
+_NO_DATA = int(Status.NO_DATA)
+_ALL_WELL = Cause.NONE, 0
+
+
+class Inputs:
+    """One period's readings, in an object that is filled anew each time. In a mask, bit i is actuator i + 1."""
+
+    def __init__(self) -> None:
+        self.now = 0.0  # monotonic seconds
+        self.q: list[float] = []  # a new list each period; only the fresh entries are read
+        self.pose: list[float] = []  # likewise, in the base frame; NaN if there is none
+        self.status = _NO_DATA
+        self.fresh = 0  # answered well in this period
+        self.enabled = 0  # has torque
+        self.armed = 0  # has taken the RUN demand, and follows targets
+        self.faulted = 0
+        self.homed = 0
+        self.suspect = 0  # made a step faster than it can move, and has not been referenced since
+        self.alive = False  # the commander's heartbeat is changing
+        self.stop = False
+        self.hold = False  # hold-to-run
 
 
 class Health:
@@ -18,12 +40,12 @@ class Health:
         self._missed = [missed_cycles] * count
         self._gaps = self._bad_poses = missed_cycles
         self.inputs = Inputs()
-        self.q: Vector = [math.nan] * count  # each actuator's last fresh reading
+        self.q: list[float] = [math.nan] * count  # each actuator's last fresh reading
         self.lost = self.all
         self.referenced = 0
         self.complete = False  # every drive answered in this period, and the readings were solved
         self.status = _NO_DATA  # of the last complete period
-        self.pose: Vector = ()
+        self.pose: list[float] = []
 
     def update(self, inputs: Inputs) -> None:
         self.inputs = inputs
@@ -39,7 +61,7 @@ class Health:
         fresh = [inputs.fresh >> i & 1 for i in range(len(self._missed))]
         self.q = [inputs.q[i] if new else self.q[i] for i, new in enumerate(fresh)]
         self._missed = [0 if new else self._missed[i] + 1 for i, new in enumerate(fresh)]
-        self.lost = sum(1 << i for i, missed in enumerate(self._missed) if missed >= self._patience)
+        self.lost = sum([1 << i for i, missed in enumerate(self._missed) if missed >= self._patience])
         if self._gaps >= self._patience:
             self.status = inputs.status
 
@@ -75,7 +97,8 @@ class Health:
             (Cause.DRIVE_DISABLED, dropped),
             (Cause.DRIVE_LOST, unarmed),
         )
-        return next(Refusal(cause, first(mask)) for cause, mask in found if mask), troubled
+        worst = [pair for pair in found if pair[1]]
+        return Refusal(worst[0][0], first(worst[0][1])), troubled
 
     def pose_trouble(self) -> Refusal | None:
         """Why the pose has been bad for `missed_cycles` in a row, if it has."""
@@ -96,15 +119,16 @@ class Health:
         if self.referenced != self.all:
             return Cause.NOT_HOMED, first(self.all & ~inputs.homed)
         if self.status == _OK:
-            return Cause.NONE, 0
-        outside = (i + 1 for i, (low, high) in enumerate(strokes) if not low <= self.q[i] <= high)
-        return Cause.OUTSIDE_WORKSPACE, next(outside, 0)
+            return _ALL_WELL
+        outside = [i + 1 for i, (low, high) in enumerate(strokes) if not low <= self.q[i] <= high]
+        return Cause.OUTSIDE_WORKSPACE, outside[0] if outside else 0
 
 
-def beyond(a: Vector, b: Vector, tolerances: Vector) -> int:
+def beyond(a: list[float], b: list[float], tolerances: list[float]) -> int:
     """A mask of the actuators whose two values are further apart than their tolerance."""
     mask = 0
     for i, tolerance in enumerate(tolerances):
-        if not -tolerance <= a[i] - b[i] <= tolerance:
+        one, other = a[i], b[i]
+        if not -tolerance <= one - other <= tolerance:
             mask |= 1 << i
     return mask

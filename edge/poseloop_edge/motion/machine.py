@@ -1,25 +1,31 @@
+# cython: annotation_typing=False
 """The safety state machine: what happens each period, and how every motion is brought to rest."""
 
 import math
-from abc import ABC, abstractmethod
+
+import cython
 
 from poseloop import Solver
-from poseloop_edge.motion.actuators import Actuators, Task
+from poseloop_edge.motion.actuators import Task
 from poseloop_edge.motion.codes import Cause, Demand, Progress, State
 from poseloop_edge.motion.frames import Frames
-from poseloop_edge.motion.guard import Guard
-from poseloop_edge.motion.health import Health
 from poseloop_edge.motion.limits import Limits
-from poseloop_edge.motion.messages import Abilities, Command, Inputs, Refusal
+from poseloop_edge.motion.messages import Abilities, Command, Refusal
 from poseloop_edge.motion.planner import Planner
 from poseloop_edge.motion.ramps import Motion
 from poseloop_edge.motion.stream import Stream
 
+if not cython.compiled:
+    from poseloop_edge.motion.actuators import Actuators
+    from poseloop_edge.motion.guard import Guard
+    from poseloop_edge.motion.health import Health, Inputs
+
 _IN_MOTION = (State.MOVING, State.STREAMING, State.HOMING)
+_READY = State.READY  # looking a member up is slow enough to show in an idle period
 _FINAL = (Cause.SHUTDOWN, Cause.SERVICE_LOST)
 
 
-class Machine(ABC):
+class Machine:
     """One task at a time has the drives. A stop or a fault replaces it with the task that stops them."""
 
     def __init__(
@@ -33,7 +39,7 @@ class Machine(ABC):
         self.actuators = Actuators(len(rig.actuators), self._health, self.limits)
         self._guard = Guard(self._health, self.actuators, self.limits)
 
-        self.state = State.DISABLED if abilities.motion else State.READ_ONLY
+        self.state = self._off_state = State.DISABLED if abilities.motion else State.READ_ONLY
         self.fault, self.fault_subject = Cause.NONE, 0  # latched until a reset
         self.notice, self.notice_subject = Cause.NONE, 0  # why only recovery is allowed, or a stream lags
         self.in_position, self.motion_sequence = False, 0  # and the command that it is about
@@ -79,7 +85,8 @@ class Machine(ABC):
     def step(self, inputs: Inputs, command: Command | None = None) -> None:
         self.new_zero, self.referenced = None, 0
         self._health.update(inputs)
-        if self._enabled and (fault := self._guard.check(not self._recovery)):
+        fault = self._guard.check(not self._recovery) if self._enabled else None
+        if fault:
             self._trip(fault)
         if inputs.stop:
             self._stop(Cause.STOPPED)
@@ -106,9 +113,9 @@ class Machine(ABC):
             self._trip(Refusal(cause, subject))
         self._report()
 
-    @abstractmethod
     def _take(self, command: Command) -> None:
-        """Start or finish a command, or raise Refusal and change nothing."""
+        """Start or finish a command, or raise Refusal and change nothing. See Supervisor."""
+        raise NotImplementedError
 
     # Stopping
 
@@ -188,11 +195,9 @@ class Machine(ABC):
         self.in_position = self._arrived and self._guard.within_window
         if self._task:
             self.state = self._phase
-            if isinstance(self._motion, Stream) and self._motion.held_back:
-                self.notice, self.notice_subject = (
-                    self._motion.held_back.cause,
-                    self._motion.held_back.subject,
-                )
+            held_back = self._motion.held_back if isinstance(self._motion, Stream) else None
+            if held_back:
+                self.notice, self.notice_subject = held_back.cause, held_back.subject
             return
         while self._stops:
             self._stops.pop().end(Progress.DONE)
@@ -201,9 +206,9 @@ class Machine(ABC):
         if self.fault:
             self.state = State.FAULT
         elif self._enabled:
-            self.state = State.RECOVERY if self._recovery else State.READY
+            self.state = State.RECOVERY if self._recovery else _READY
         else:
-            self.state = State.DISABLED if self._abilities.motion else State.READ_ONLY
+            self.state = self._off_state
 
     def _drop_query(self) -> None:
         if self._query:

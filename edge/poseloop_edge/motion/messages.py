@@ -1,4 +1,4 @@
-"""What goes into the supervisor: each period's inputs, and commands."""
+"""Commands to the supervisor, its refusals, and what the drives can do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,25 +6,6 @@ from dataclasses import dataclass, field
 from poseloop_edge.motion.codes import Cause, Progress
 
 Vector = Sequence[float]
-
-
-@dataclass(slots=True)
-class Inputs:
-    """One period's readings. In a mask, bit i is actuator i + 1."""
-
-    now: float = 0.0  # monotonic seconds
-    q: Vector = ()  # only the fresh entries are read
-    pose: Vector = ()  # in the base frame; NaN if there is none
-    status: int = 0
-    fresh: int = 0  # answered well in this period
-    enabled: int = 0  # has torque
-    armed: int = 0  # has taken the RUN demand, and follows targets
-    faulted: int = 0
-    homed: int = 0
-    suspect: int = 0  # made a step faster than it can move, and has not been referenced since
-    alive: bool = False  # the commander's heartbeat is changing
-    stop: bool = False
-    hold: bool = False  # hold-to-run
 
 
 @dataclass(frozen=True)

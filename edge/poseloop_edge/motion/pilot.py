@@ -1,20 +1,27 @@
+# cython: annotation_typing=False
 """Joins the supervisor to the bus: readings one way, and demands the other."""
 
 import math
 from collections.abc import Callable
 from functools import partial
 
+import cython
 import numpy as np
 
-from poseloop import Solver, Status
+from poseloop import Solver
 from poseloop.arrays import Floats
+from poseloop.kernel.codes import DRIVE_BAD_REPLY, DRIVE_SILENT, NO_DATA
 from poseloop_edge.drives import codes
-from poseloop_edge.drives.bus import Bus
+from poseloop_edge.drives.codes import ARMED, DONE, ENABLED, FAULT, HOMED, SUSPECT
 from poseloop_edge.motion.codes import Cause, Demand
 from poseloop_edge.motion.hops import Hop
 from poseloop_edge.motion.limits import Limits
-from poseloop_edge.motion.messages import Abilities, Command, Inputs
+from poseloop_edge.motion.messages import Abilities, Command
 from poseloop_edge.motion.supervisor import Supervisor
+
+if not cython.compiled:
+    from poseloop_edge.drives.bus import Bus
+    from poseloop_edge.motion.health import Inputs
 
 _ACTIONS = {
     Demand.RUN: codes.ENABLE,
@@ -24,7 +31,8 @@ _ACTIONS = {
     Demand.OFF: codes.DISABLE,
 }
 
-_NO_READING = (Status.NO_DATA, Status.DRIVE_SILENT, Status.DRIVE_BAD_REPLY)
+_RESET = Demand.RESET
+_HOME = Demand.HOME
 
 
 class Pilot:
@@ -45,7 +53,9 @@ class Pilot:
         self._actuators = self.supervisor.actuators
         self._demands, self._hop, self._listed = self._actuators.demands, self._actuators.hop, self._speeds
         self._targets = np.full(len(bus.q), np.nan)
-        self._raw = (b"", b"", b"")
+        self._q, self._status, self._flags, self._progress = bus.q, bus.status, bus.flags, bus.progress
+        self._pose = self._pose_given = np.full(6, np.nan)
+        self._count = len(bus.q)
         # Each drive's unacknowledged write. All of them are safe to repeat, as targets are absolute.
         self._unconfirmed: dict[int, Callable[[], None]] = {}
 
@@ -65,11 +75,12 @@ class Pilot:
         hold: bool,
     ) -> None:
         bus, inputs, supervisor, actuators = self._bus, self._inputs, self.supervisor, self._actuators
-        raw = bus.status.tobytes(), bus.flags.tobytes(), bus.progress.tobytes()
-        if raw != self._raw:
-            self._raw = raw
-            self._read_masks()
-        inputs.now, inputs.status, inputs.q, inputs.pose = now, status, bus.q.tolist(), pose.tolist()
+        self._read_masks()
+        if pose is not self._pose_given:  # the loop gives the same array each time, and a view of it is dear
+            self._pose = self._pose_given = pose
+        inputs.q = [self._q[i] for i in range(self._count)]
+        inputs.pose = [self._pose[i] for i in range(6)]
+        inputs.now, inputs.status = now, status
         inputs.alive, inputs.stop, inputs.hold = alive, stop, hold
         supervisor.step(inputs, command)
 
@@ -85,23 +96,24 @@ class Pilot:
             self._repeat_failures()
         if self._streams and inputs.armed:
             if actuators.targets is not self._listed:
-                self._targets[:] = self._listed = actuators.targets
+                self._listed = actuators.targets
+                for i in range(self._count):
+                    self._targets[i] = self._listed[i]
             bus.set_targets(self._targets)
 
     def _read_masks(self) -> None:
-        bus, inputs = self._bus, self._inputs
+        inputs = self._inputs
         inputs.fresh = inputs.enabled = inputs.armed = inputs.faulted = inputs.homed = inputs.suspect = 0
-        rows = zip(bus.status.tolist(), bus.flags.tolist(), bus.progress.tolist(), self._demands, strict=True)
-        for i, (status, flags, progress, demand) in enumerate(rows):
-            bit = 1 << i
+        for i in range(self._count):
+            bit, status, flags = 1 << i, self._status[i], self._flags[i]
             # Until a sequence is through, its drive counts as not yet homed, or not yet reset.
-            under_way = Demand.NONE if progress == codes.DONE else demand
-            inputs.fresh |= bit * (status not in _NO_READING)
-            inputs.enabled |= bit * bool(flags & codes.ENABLED)
-            inputs.armed |= bit * bool(flags & codes.ARMED)
-            inputs.faulted |= bit * bool(flags & codes.FAULT or under_way == Demand.RESET)
-            inputs.homed |= bit * bool(flags & codes.HOMED and under_way != Demand.HOME)
-            inputs.suspect |= bit * bool(flags & codes.SUSPECT)
+            under_way = None if self._progress[i] == DONE else self._demands[i]
+            inputs.fresh |= 0 if status in (NO_DATA, DRIVE_SILENT, DRIVE_BAD_REPLY) else bit
+            inputs.enabled |= bit if flags & ENABLED else 0
+            inputs.armed |= bit if flags & ARMED else 0
+            inputs.faulted |= bit if flags & FAULT or under_way is _RESET else 0
+            inputs.homed |= bit if flags & HOMED and under_way is not _HOME else 0
+            inputs.suspect |= bit if flags & SUSPECT else 0
 
     def _take_reference(self) -> None:
         bus = self._bus
@@ -140,11 +152,11 @@ class Pilot:
 
     def _send(self, index: int, write: Callable[[], None]) -> None:
         write()
-        self._unconfirmed[index], self._raw = write, (b"", b"", b"")
+        self._unconfirmed[index] = write
 
     def _repeat_failures(self) -> None:
         for index, write in list(self._unconfirmed.items()):
-            if self._bus.progress[index] == codes.DONE:
+            if self._bus.progress[index] == DONE:
                 del self._unconfirmed[index]
             elif self._bus.progress[index] == codes.FAILED:
                 write()

@@ -1,0 +1,33 @@
+cimport cython
+
+cdef int _OK, _NO_DATA
+
+
+@cython.final
+cdef class Inputs:
+    cdef public double now
+    cdef public list q, pose
+    cdef public int status, fresh, enabled, armed, faulted, homed, suspect
+    cdef public bint alive, stop, hold
+
+
+@cython.final
+cdef class Health:
+    cdef readonly Inputs inputs
+    cdef readonly list q, pose
+    cdef readonly int all, lost, referenced, status
+    cdef readonly bint complete
+    cdef list _missed
+    cdef long long _patience, _gaps, _bad_poses
+
+    cpdef update(self, Inputs inputs)
+
+    @cython.locals(dropped=int, unreferenced=int, unarmed=int, troubled=int)
+    cpdef trouble(self, int powered, int running, int trusted)
+
+    cpdef pose_trouble(self)
+    cpdef tuple recovery_reason(self, strokes)
+
+
+@cython.locals(mask=int, i=int, tolerance=double, one=double, other=double)
+cpdef int beyond(list a, list b, list tolerances) except -1
