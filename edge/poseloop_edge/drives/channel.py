@@ -5,7 +5,7 @@ import cython
 
 from poseloop.kernel.codes import DRIVE_BAD_REPLY, DRIVE_SILENT
 from poseloop_edge.modbus.client import BROKEN, WAITING
-from poseloop_edge.modbus.codec import GOOD, MAX_WRITE, REFUSED
+from poseloop_edge.modbus.codec import GOOD, MAX_FRAME, REFUSED
 
 if not cython.compiled:
     from poseloop_edge.drives.decode import Decoder
@@ -38,7 +38,7 @@ class Station:
         self.order = ReplyOrder()
         self.exception = 0
         self.link_lost = True
-        self.write_data = bytearray(2 * MAX_WRITE)
+        self.write_data = bytearray()
         self.write_address = self.write_count = 0
         self.written = False
 
@@ -46,8 +46,8 @@ class Station:
 class Channel:
     """Call `begin`. Then, while any drive is `left`: `prepare`, send, and `collect` or `give_up`."""
 
-    def __init__(self, rtu: bool, stations: "list[Station]") -> None:
-        self.client = Client(rtu)
+    def __init__(self, rtu: bool, stations: "list[Station]", longest_frame: int = MAX_FRAME) -> None:
+        self.client = Client(rtu, longest_frame)
         self.stations = stations
         self.station = stations[0]
         self.left = 0

@@ -9,6 +9,7 @@ import cython
 from poseloop_edge.drives import codes
 from poseloop_edge.drives.codes import ARMED, BUSY, DONE, ENABLED, FAILED, FAULT, HOMED, IDLE, SUSPECT
 from poseloop_edge.drives.profile import Profile, Step
+from poseloop_edge.modbus.codec import MAX_WRITE
 
 if not cython.compiled:
     from poseloop_edge.drives.channel import Station
@@ -35,6 +36,7 @@ class Writer:
 
     def __init__(self, station: Station, profile: Profile, counts_per_rev: float, watchdog_ms: int) -> None:
         self._station = station
+        station.write_data.extend(bytes(2 * MAX_WRITE))
         self._profile = profile
         self._counts_per_rev = counts_per_rev
         self._watchdog_ms = watchdog_ms

@@ -30,11 +30,11 @@ class Client:
     add its length to `filled`, and `poll`.
     """
 
-    def __init__(self, rtu: bool) -> None:
+    def __init__(self, rtu: bool, longest_frame: int = MAX_FRAME) -> None:
         self.rtu = rtu
         self.pdu_at = RTU_PDU_AT if rtu else TCP_PDU_AT
-        self.request = bytearray(MAX_FRAME)
-        self.inbox = bytearray(2 * MAX_FRAME)
+        self.request = bytearray(longest_frame)
+        self.inbox = bytearray(2 * longest_frame)
         self.filled = 0
         self.reply_at = 0
         self.garbled = False
@@ -56,7 +56,7 @@ class Client:
         self.filled = self._used = 0
 
     def room(self) -> int:
-        """How many more bytes `inbox` holds. Never 0."""
+        """How many more bytes `inbox` holds."""
         return len(self.inbox) - self.filled
 
     def poll(self) -> int:
@@ -72,7 +72,7 @@ class Client:
             self._discard(self._used)
             length = tcp_frame_length(self.inbox, self.filled)
             if length <= 0:
-                return BROKEN if length < 0 else WAITING
+                return BROKEN if length < 0 or not self.room() else WAITING
             self._used = length
             behind = (self._transaction - word(self.inbox, 0)) & 0xFFFF
             if behind == 0:
@@ -91,8 +91,7 @@ class Client:
                 if verdict != MISMATCH:
                     return verdict
         self.garbled = self.filled > 0
-        if self.filled > MAX_FRAME:
-            self._discard(self.filled - MAX_FRAME)
+        self._discard(max(self.filled - len(self.request), 0))
         return WAITING
 
     def _discard(self, count: int) -> None:

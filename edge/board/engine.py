@@ -1,0 +1,58 @@
+"""The kernel as a tracker, in as little memory as will do."""
+
+import hashlib
+import json
+import sys
+from array import array
+
+from poseloop.kernel import layout, num
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DIGEST_BYTES = 32
+
+# The kernel's modules that tracking never calls, by the number of actuators.
+_NOT_NEEDED = {6: ("hybrid", "stages", "inverse"), 8: ("hexapod", "newton", "rods", "inverse")}
+
+
+class _LeftOut:
+    """Takes the place of a module, so that importing from it loads nothing."""
+
+    def __getattr__(self, name: str) -> None:
+        return None
+
+
+class Engine:
+    """Loads the file that prepare.py wrote. The last step's result is in `answers`."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            digest, body = file.read(DIGEST_BYTES), file.read()
+        if hashlib.sha256(body).digest() != digest:
+            raise ValueError(path + " is damaged; run poseloop flash again")
+        table_at = body.index(b"\n") + 1
+        self.facts: dict[str, Any] = json.loads(body[:table_at])
+        kind = "f" if self.facts["single"] else "d"
+        self.model: num.table = array(kind, body[table_at:])
+        del body
+
+        left_out: Any = _LeftOut()
+        for name in _NOT_NEEDED[int(self.model[layout.ACTUATORS])]:
+            sys.modules["poseloop.kernel." + name] = left_out
+        from poseloop.kernel.rows import STATE_SIZE, track_rows
+
+        self._track_rows = track_rows
+        # In a list, each number would be an object of its own that outlives the cycle and splits the heap.
+        self._state: Any = array(kind, num.blank(STATE_SIZE))
+        self.answers = num.Answers(1)
+
+    def reset(self) -> None:
+        """Forget the motion so far."""
+        for index in range(len(self._state)):
+            self._state[index] = 0.0
+
+    def step(self, q: num.table) -> int:
+        self._track_rows(self.model, self._state, q, 0, 1, self.answers)
+        return self.answers.status[0]

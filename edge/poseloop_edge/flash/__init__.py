@@ -1,0 +1,1 @@
+"""Installs poseloop on a MicroPython board."""
