@@ -2,10 +2,11 @@
 
 import json
 
-from poseloop.kernel.codes import NO_DATA, OK, STALE
 from poseloop_board.clock import Clock
 from poseloop_board.engine import Engine
 from poseloop_board.server import Server
+
+from poseloop.kernel.codes import NO_DATA, OK, STALE
 from poseloop_edge.drives.channel import Station
 from poseloop_edge.drives.codes import SUSPECT
 from poseloop_edge.drives.sample import Sample
@@ -38,7 +39,9 @@ class App:
         stations = [Station(layout) for layout in settings["drives"]]
         self._decoders = [station.decoder for station in stations]
         self._links = [self._open(link, [stations[i] for i in link["drives"]]) for link in settings["links"]]
-        self._block = Block(0, *[Field(name, kind, "", " " * parts) for name, kind, parts in settings["fields"]])
+        self._block = Block(
+            0, *[Field(name, kind, "", " " * parts) for name, kind, parts in settings["fields"]]
+        )
         self._q = [_NAN] * settings["actuator_slots"]
         self._sample = Sample(self._decoders, self._q, self._period_ns)
         self._recall_suspects()

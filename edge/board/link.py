@@ -2,8 +2,9 @@
 
 import select
 
-from poseloop.kernel.codes import DRIVE_SILENT
 from poseloop_board.clock import Clock
+
+from poseloop.kernel.codes import DRIVE_SILENT
 from poseloop_edge.drives.channel import Channel, Station
 from poseloop_edge.modbus.client import BROKEN, WAITING
 

@@ -9,10 +9,11 @@ import hashlib
 import json
 import time
 
+from poseloop_board.engine import Engine
+
 from poseloop.kernel.load.container import read_bundle
 from poseloop.kernel.load.model import DOUBLE_EPSILON, SINGLE_EPSILON, build_model, tolerance_of
 from poseloop.kernel.load.vectors import vector_fault
-from poseloop_board.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -15,7 +15,9 @@ _MAX_CONNECTIONS = 4
 
 
 class Server:
-    def __init__(self, host: str, port: int, units: "list[int]", registers: "Callable[[], Sequence[int]]") -> None:
+    def __init__(
+        self, host: str, port: int, units: "list[int]", registers: "Callable[[], Sequence[int]]"
+    ) -> None:
         self._units = units
         self._registers = registers
         address = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)[0]
@@ -78,7 +80,9 @@ class Server:
         reply, at = self._reply, codec.TCP_PDU_AT
         unit, function = request[at - 1], request[at]
         registers = self._registers()
-        address, count = (codec.word(request, at + 1), codec.word(request, at + 3)) if length == at + 5 else (0, 0)
+        address, count = (
+            (codec.word(request, at + 1), codec.word(request, at + 3)) if length == at + 5 else (0, 0)
+        )
         if unit not in self._units:
             refusal = codec.NO_SUCH_UNIT
         elif function != codec.READ_INPUT:

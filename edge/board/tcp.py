@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from poseloop_board.clock import Clock
+
     from poseloop_edge.drives.channel import Station
 
 # A connection that brings no reply for this long is made anew.

@@ -4,7 +4,6 @@ import select
 import time
 
 import machine
-
 from poseloop_board.link import Link
 
 TYPE_CHECKING = False
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from poseloop_board.clock import Clock
+
     from poseloop_edge.drives.channel import Station
 
 
@@ -21,7 +21,9 @@ class UartLink(Link):
         number, pins = settings["uart"][0], [machine.Pin(pin) for pin in settings["uart"][1:]]
         options: dict[str, Any] = {"tx": pins[0], "rx": pins[1]} if pins else {}
         parity = {"N": None, "E": 0, "O": 1}[settings["parity"]]
-        self._port = machine.UART(number, settings["baud"], parity=parity, stop=settings["stopbits"], timeout=0, **options)
+        self._port = machine.UART(
+            number, settings["baud"], parity=parity, stop=settings["stopbits"], timeout=0, **options
+        )
         self._poller.register(self._port, select.POLLIN)
         self._driver_enable = pins[2] if len(pins) > 2 else None
         if self._driver_enable:

@@ -4,12 +4,14 @@ The unix port exits where a board would reset, so this relay starts it again: in
 raw REPL if that is where it was. Its folder is the board's flash memory.
 """
 
+import contextlib
 import os
 import select
 import signal
 import subprocess
 import termios
 import threading
+import time
 import tty
 
 from support import program
@@ -55,11 +57,19 @@ class UART(io.IOBase):
 """
 
 
+def micropython(folder, *arguments, heap=HEAP, **options):
+    """Start the interpreter, with `folder` as all that it can import from."""
+    command = [program("micropython", "conda-forge's micropython"), "-X", f"heapsize={heap}", *arguments]
+    return subprocess.Popen(command, cwd=folder, env={"MICROPYPATH": ":.frozen"}, **options)
+
+
 class SoftBoard:
+    """Set `cut_after` to lose power once that many bytes are `received`."""
+
     def __init__(self, folder, heap=HEAP):
         self.folder = folder
         folder.mkdir(exist_ok=True)
-        self._command = [program("micropython", "conda-forge's micropython"), "-X", f"heapsize={heap}"]
+        self._heap = heap
         self._usb, self._usb_end = os.openpty()
         tty.setraw(self._usb_end)
         os.set_blocking(self._usb, False)
@@ -67,6 +77,7 @@ class SoftBoard:
         self.output = b""
         self.received = 0
         self.cut_after = None
+        self.on_input = lambda: None
         self.was_cut = threading.Event()
         self._process = self._console = None
         self._in_main = self._raw = False
@@ -108,7 +119,9 @@ class SoftBoard:
         self._kill()
         self._console, end = os.openpty()
         tty.setraw(end)
-        self._process = subprocess.Popen([*self._command, *arguments], cwd=self.folder, stdin=end, stdout=end, stderr=end, env={"MICROPYPATH": ":.frozen"})
+        self._process = micropython(
+            self.folder, *arguments, heap=self._heap, stdin=end, stdout=end, stderr=end
+        )
         os.close(end)
         self._in_main, self._raw = bool(arguments), False
 
@@ -137,10 +150,8 @@ class SoftBoard:
         self.output = (self.output + data)[-4096:]
         raw_at, friendly_at = self.output.rfind(b"raw REPL;"), self.output.rfind(b">>> ")
         self._raw = raw_at > friendly_at if raw_at != friendly_at else self._raw
-        try:
+        with contextlib.suppress(BlockingIOError):  # Nobody is listening.
             os.write(self._usb, data)
-        except BlockingIOError:
-            pass  # Nobody is listening.
 
     def _exited(self):
         if self._in_main:
@@ -154,6 +165,7 @@ class SoftBoard:
             self._boot()
 
     def _take_input(self):
+        self.on_input()
         data = os.read(self._usb, 4096)
         self.received += len(data)
         if self.cut_after is not None and self.received >= self.cut_after:
@@ -177,4 +189,4 @@ class SoftBoard:
                 elif ready:
                     self._take_input()
             if not ready:
-                threading.Event().wait(0.001)
+                time.sleep(0.001)

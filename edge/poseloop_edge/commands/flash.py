@@ -51,7 +51,8 @@ def flash(
 
     host, plc_port = settings.plc.address
     _say(
-        f"{len(release.files)} files verified, {len(copied)} copied; {trial['vectors']} test vectors passed on the board\n"
+        f"{len(release.files)} files verified, {len(copied)} copied; "
+        f"{trial['vectors']} test vectors passed on the board\n"
         f"{'single' if trial['single'] else 'double'} precision, tolerance {trial['tolerance']:.2g} {solver.rig.unit}; "
         f"{trial['solve_ms']:.3g} ms a cold solve; heap {trial['heap_used'] // 1024} KB used, "
         f"{trial['heap_free'] // 1024} KB free\n"

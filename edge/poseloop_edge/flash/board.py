@@ -102,13 +102,17 @@ def stopped(port: str) -> Iterator[Board]:
     try:
         transport = SerialTransport(port, timeout=_ANSWER_S)
     except (TransportError, ValueError):
-        raise PoseloopError(f"{port}: cannot open; check the name, and that nothing else is using it") from None
+        raise PoseloopError(
+            f"{port}: cannot open; check the name, and that nothing else is using it"
+        ) from None
     try:
         yield Board(transport)
     except TransportExecError as error:
         raise PoseloopError(f"{port}: the board says {error.error_output.strip().splitlines()[-1]}") from None
     except (TransportError, OSError) as error:
-        raise PoseloopError(f"{port}: {error}; check that a MicroPython board is there, and has free space") from None
+        raise PoseloopError(
+            f"{port}: {error}; check that a MicroPython board is there, and has free space"
+        ) from None
     except PoseloopError as error:
         raise PoseloopError(f"{port}: {error}") from None
     finally:

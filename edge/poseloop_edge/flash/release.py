@@ -67,7 +67,9 @@ def _compile() -> dict[str, bytes]:
         write_sources(Path(folder))
         for name in sources().keys() - {"main.py"}:
             # Line numbers and file names are left out: the heap is too small for them.
-            process = mpy_cross.run("-O3", "-s", "poseloop", name, cwd=folder, stderr=subprocess.PIPE, text=True)
+            process = mpy_cross.run(
+                "-O3", "-s", "poseloop", name, cwd=folder, stderr=subprocess.PIPE, text=True
+            )
             if problem := process.communicate()[1] or process.returncode:
                 raise PoseloopError(f"mpy-cross cannot compile {name}: {problem}")
             compiled[name[:-2] + "mpy"] = Path(folder, name).with_suffix(".mpy").read_bytes()
@@ -138,7 +140,9 @@ def _settings(bundle: Bundle, site: Site, wiring: Wiring, uarts: Sequence[str]) 
     for link, members in wiring.links.items():
         if isinstance(link, RtuLink):
             timing = {"gap_ns": wiring.gap_ns(link), "byte_ns": link.byte_ns}
-            links.append(asdict(link) | timing | {"uart": _uart(uarts[serial.index(link)]), "drives": members})
+            links.append(
+                asdict(link) | timing | {"uart": _uart(uarts[serial.index(link)]), "drives": members}
+            )
         else:
             links.append(asdict(link.resolved()) | {"drives": members})
     rig, (host, port) = bundle.rig, site.plc.address
