@@ -152,7 +152,10 @@ def residual_jacobians(rig: Rig, pose: ArrayLike, q: ArrayLike) -> tuple[Floats,
 def forward_jacobian(rig: Rig, pose: ArrayLike, q: ArrayLike) -> Floats:
     """(..., 6, m): how the pose moves with each actuator; by least squares for a hybrid's four legs."""
     by_pose, by_q = residual_jacobians(rig, pose, q)
-    return np.asarray(-np.linalg.pinv(by_pose) @ by_q)
+    try:
+        return np.asarray(-np.linalg.solve(by_pose, by_q))
+    except np.linalg.LinAlgError:  # singular, or a hybrid's seven rows
+        return np.asarray(-np.linalg.pinv(by_pose) @ by_q)
 
 
 def _rod_jacobians(rig: Rig, pose: Floats, order: str, q: Floats) -> tuple[Floats, Floats]:

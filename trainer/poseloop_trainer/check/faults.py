@@ -1,6 +1,6 @@
 """What makes a rig unfit for the promise behind `ok`, and the search for it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from poseloop_trainer.samples import Workspace
 # The edges of the workspace count as inside by this many encoder counts.
 MARGIN_COUNTS = 5
 # The pose margin comes from a linear model and a local search; this covers what both leave out.
-_MARGIN_ALLOWANCE = 1.1
+# On ridges where several dead centres meet, the search can fall a fifth short.
+_MARGIN_ALLOWANCE = 1.3
 
 # Well-made hexapods stay under 30. Past this limit a pose is, for a real machine, singular.
 MAX_CONDITION = 1000.0
@@ -81,11 +82,14 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
     found.hard_poses, found.hard_values = hard[:, :6], workspace.values(hard)
     found.faults += _turn_faults(survey)
     if _condition(conditioning[0]) <= MAX_CONDITION:
+        survey.samples = np.vstack([hard, survey.samples])
         per_count = survey.pose_error(rig.resolutions)
         found.resolution_error = per_count / 2
         found.pose_margin = _MARGIN_ALLOWANCE * MARGIN_COUNTS * per_count
-        survey = Survey(Workspace(rig, found.pose_margin, found.actuator_margin), effort, rng)
-        survey.samples = np.vstack([hard, survey.samples])
+        # The wider search inherits all that is known, and needs few samples of its own.
+        known, wider = survey.samples, Workspace(rig, found.pose_margin, found.actuator_margin)
+        survey = Survey(wider, replace(effort, samples=effort.samples // 4), rng)
+        survey.samples = np.vstack([survey.samples, known])
         hard, conditioning = survey.worst_conditioned()
     found.worst_condition = _condition(conditioning[0])
     if found.worst_condition > MAX_CONDITION:

@@ -21,7 +21,7 @@ class Effort:
     restarts: int
 
 
-THOROUGH = Effort(samples=3000, searches=96, rounds=30, restarts=2)
+THOROUGH = Effort(samples=16_000, searches=96, rounds=30, restarts=2)
 QUICK = Effort(samples=400, searches=24, rounds=12, restarts=0)
 
 
@@ -85,10 +85,15 @@ class Survey:
             each = errors(trials.reshape(-1, trials.shape[-1])).reshape(*trials.shape[:2], 6)
             return -np.sum(each * axes, axis=-1), np.broadcast_to(axes, each.shape)
 
-        worst = np.argsort(-errors(self.samples), axis=0)[: self.effort.searches // 8]
-        axes = np.tile(np.eye(6), (len(worst), 1))
-        _, scores, axes = self._descent.minimise(score, self.samples[worst.ravel()], axes)
-        return np.asarray((-scores[:, None] * axes).max(axis=0))
+        # The axes tend to peak together, so each pass starts from where the others' searches ended too.
+        each = self.effort.searches // 4
+        axes = np.repeat(np.eye(6), each, axis=0)
+        known = errors(self.samples)
+        for _ in range(1 + self.effort.restarts):
+            starts = np.vstack([self._starts(-column, each) for column in known.T])
+            ends = self._descent.minimise(score, starts, axes)[0]
+            self.samples, known = np.vstack([self.samples, ends]), np.vstack([known, errors(ends)])
+        return np.asarray(known.max(axis=0))
 
     def nearest_twin(self, hard: Floats) -> tuple[Floats, Floats, float] | None:
         """A state, another pose with its actuator values, and how far that pose is outside the workspace.
@@ -96,7 +101,7 @@ class Survey:
         Finds other assembly modes of the samples and of the `hard` states, then moves the most promising
         states so as to draw their twins into the workspace. None if no state has a second pose.
         """
-        count = self.effort.samples // 2
+        count = 16 * self.effort.searches
         states = np.vstack([self.samples[:count], hard[self.rng.integers(len(hard), size=count // 2)]])
         q = self.workspace.values(states)
         # Most starts lie in and around the travel, where a twin would matter; the rest lie anywhere.
@@ -143,15 +148,21 @@ class Survey:
         outside[linkage.distances(twins[:, :6], states[:, :6], q) <= SAME_POSE] = np.inf
         return outside, ends
 
+    def _starts(self, scores: Floats, count: int) -> Floats:
+        """The lowest samples. They may share one valley, so most are the lowest of their own corner of the box."""
+        order = np.argsort(scores)
+        corners = self.samples[order, :6] > np.median(self.samples[:, :6], axis=0)
+        champions = order[np.sort(np.unique(corners, axis=0, return_index=True)[1])][: count * 2 // 3]
+        return self.samples[np.append(champions, order[: count - len(champions)])]
+
     def _lowest(self, measure: Callable[[Floats], Floats], searches: int) -> tuple[Floats, Floats]:
-        """Minimise `measure` from the lowest samples and, in case those share a valley, from random ones."""
+        """The local minima of `measure`, lowest first, and their values."""
 
         def score(trials: Floats, notes: Floats) -> tuple[Floats, Floats]:
             scores = measure(trials.reshape(-1, trials.shape[-1])).reshape(trials.shape[:2])
             return scores, scores
 
-        lowest = np.argsort(measure(self.samples))[: searches // 2]
-        starts = self.samples[np.append(lowest, self.rng.integers(len(self.samples), size=searches // 2))]
+        starts = self._starts(measure(self.samples), searches)
         states, scores, notes = self._descent.minimise(score, starts, np.zeros(len(starts)))
         # Searches stall on ridges where several limits meet, so the leaders start afresh, each twice.
         leaders = np.arange(searches // 3)

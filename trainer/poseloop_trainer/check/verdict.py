@@ -41,8 +41,8 @@ class Verdict(Findings):
 
     @property
     def pose_errors(self) -> dict[str, Floats]:
-        """The worst error on each pose axis, by its cause in the encoders."""
-        return {"rounding": self.resolution_error, f"{MARGIN_COUNTS} counts": self.pose_margin}
+        """The worst error on each pose axis from rounding to counts, and the margin allowed for noise."""
+        return {"rounding": self.resolution_error, "margin": self.pose_margin}
 
     def require(self) -> None:
         """Raise PoseloopError, with the whole explanation, unless the rig passed."""
@@ -74,9 +74,10 @@ class Verdict(Findings):
         return [
             *lines,
             "",
-            f"With encoder counts of {' and '.join(counts)}, the worst pose error from:",
+            f"With encoder counts of {' and '.join(counts)}, the worst pose error is:",
             *self._table(self.pose_errors, ".3g"),
-            "The last row is the margin by which the edges of the travel count as inside.",
+            f"The edges of the travel count as inside by that margin, which allows for {MARGIN_COUNTS} counts "
+            "of noise.",
         ]
 
     def _refusal(self) -> list[str]:
