@@ -35,7 +35,7 @@ class Engine:
         table_at = body.index(b"\n") + 1
         self.facts: dict[str, Any] = json.loads(body[:table_at])
         kind = "f" if self.facts["single"] else "d"
-        self.model: num.table = array(kind, body[table_at:])
+        self.model: Any = array(kind, body[table_at:])
         del body
 
         left_out: Any = _LeftOut()
