@@ -20,7 +20,7 @@ from poseloop.arrays import Floats
 from poseloop.compiled.dispatch import entry_points
 from poseloop.kernel import layout
 from poseloop.kernel.load.model import build_model
-from workloads import Workload
+from workloads import Workload, aligned
 
 ROWS = 20_000
 SLOW_ROWS = 300
@@ -39,13 +39,6 @@ class Entry:
     run: Callable[[Floats, Floats, Ticks], object]
     rows: int = ROWS
     per_call: bool = True
-
-
-def aligned(values: Floats) -> Floats:
-    room = np.zeros(len(values) + 8)
-    start = -room.ctypes.data % 64 // 8
-    room[start : start + len(values)] = values
-    return room[start : start + len(values)]
 
 
 def from_python(method: Callable[[Floats], object], work: Workload) -> Entry:

@@ -69,6 +69,14 @@ def motions(rig: Rig, rows: int) -> list[Workload]:
     return [motion(rig, *case, rows) for case in product(MOTIONS, (1000, 100), (False, True))]
 
 
+def aligned(values: Floats) -> Floats:
+    """A copy that starts on a cache line, as the kernel needs."""
+    room = np.zeros(len(values) + 8)
+    start = -room.ctypes.data % 64 // 8
+    room[start : start + len(values)] = values
+    return room[start : start + len(values)]
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     cores = os.sched_getaffinity(0)

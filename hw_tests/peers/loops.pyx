@@ -2,7 +2,7 @@
 """Calls a compiled solver once per row, from C. With `ticks`, it also reads the clock after each row."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from poseloop.compiled.rows cimport AnswerArrays, Entries
@@ -45,3 +45,19 @@ def run_kernel(single, double[::1] model, double[::1] state, double[:, ::1] q, d
             entries.solve_rows(&model[0], &q[row, 0], 0, 1, &out)
         if timed:
             ticks[row] = now()
+
+
+def run_tracker(
+    single, double[::1] model, double[::1] state, double[::1] start, double[::1] next_start,
+    double[:, ::1] q, double[:, ::1] poses, unsigned char[::1] steps,
+):
+    """Our tracker, with the six numbers of `start` written over its prediction before each row."""
+    cdef Entries* entries = <Entries*>PyCapsule_GetPointer(single, NULL)
+    cdef unsigned char status
+    cdef double residual, bound
+    cdef AnswerArrays out = AnswerArrays(NULL, &status, NULL, &residual, &bound, NULL, False)
+    cdef Py_ssize_t row
+    for row in range(q.shape[0]):
+        out.pose, out.iterations = &poses[row, 0], &steps[row]
+        memmove(&next_start[0], &start[0], 6 * sizeof(double))
+        entries.track_rows(&model[0], &state[0], &q[row, 0], 0, 1, &out)
