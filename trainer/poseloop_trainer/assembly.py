@@ -59,8 +59,12 @@ class Linkage(ABC):
         return _CONVERGED
 
     def jacobians(self, poses: Floats, q: Floats) -> Floats:
-        """Square, with a column for each freedom of the mechanism. Singular where the actuators do not hold it."""
+        """One column for each freedom of the mechanism. Singular where the actuators do not hold it."""
         return self.linearise(self.coordinates(poses, q), q)[1]
+
+    def sides(self, jacobians: Floats) -> Floats:
+        """Numbers whose sign changes where the mechanism crosses a singularity."""
+        return np.asarray(np.linalg.det(jacobians))
 
     def settle(self, coordinates: Floats, q: Floats, steps: int) -> tuple[Floats, Floats]:
         """Gauss-Newton from each start. Returns the ends and their largest residuals, inf if still moving."""
@@ -153,11 +157,17 @@ class _Hybrid(Linkage):
         return coordinates + steps * self._scale
 
     def jacobians(self, poses: Floats, q: Floats) -> Floats:
+        if self.rig.yaw_guided:
+            return super().jacobians(poses, q)
         # The levelling stage can also yaw. The solver takes that as 0, which only holds if the legs resist it.
         stages = self.coordinates(poses, q)
         by_yaw = np.zeros((len(q), 7))
         by_yaw[:, :4] = geometry.stage_yaw_slopes(self.rig, stages, q) / (self.size * geometry.DEGREE)
         return np.dstack([self.linearise(stages, q)[1], by_yaw])
+
+    def sides(self, jacobians: Floats) -> Floats:
+        # Four legs for three freedoms have no determinant, which leaves the planar stage's.
+        return super().sides(jacobians[:, 4:][..., [0, 1, 5]] if self.rig.yaw_guided else jacobians)
 
     def anywhere(self, q: Floats, rng: np.random.Generator) -> Floats:
         anchors, lengths = geometry.rods(self.rig, q)

@@ -150,10 +150,11 @@ def test_parallel_legs_are_refused_with_no_travel_to_offer():
 
 
 @pytest.mark.parametrize("spread", [1.0, 1.3])
-def test_a_hybrid_whose_legs_cannot_resist_yaw_is_refused(spread):
+def test_a_hybrid_whose_legs_cannot_resist_yaw_needs_a_guide(spread):
     rig = Rig.load("sg3")
     legs = tuple(replace(leg, base=tuple(spread * value for value in leg.platform)) for leg in rig.legs)
-    assert fault(check_rig(replace(rig, legs=legs)), "resist the levelling stage's yaw")
+    assert fault(check_rig(replace(rig, legs=legs)), "yaw_guided = true")
+    assert check_rig(replace(rig, legs=legs, yaw_guided=True)).passed
 
 
 def test_a_turn_past_120_degrees_is_refused():

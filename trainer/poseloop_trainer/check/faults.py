@@ -23,7 +23,8 @@ MAX_TURN = 120.0
 _AT_HOME = {
     "hexapod": "Check that each base joint is paired with the right platform joint.",
     "hybrid": "The four legs must lean so as to resist the levelling stage's yaw, which they do not if they are "
-    "vertical or all point at one axis. The two parallel slides must not lie on one line.",
+    "vertical or all point at one axis; if a guide prevents that yaw, set yaw_guided = true. "
+    "The two parallel slides must not lie on one line.",
 }
 
 

@@ -43,7 +43,7 @@ class Survey:
         states = np.vstack([self.workspace.home, states])
         q = self.workspace.values(states)
         jacobians = self.linkage.jacobians(states[:, :6], q)
-        sides = np.linalg.det(jacobians)
+        sides = self.linkage.sides(jacobians)
         reciprocal = reciprocal_conditions(jacobians)
         reciprocal[sides * sides[0] < 0] *= -1
         return reciprocal[1:]
