@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint build clean
+.PHONY: demo bench test lint build clean
 
 demo: build
 	$(BIN)/poseloop demo
+
+# Run on an otherwise idle machine. docs/performance.md lists the other benchmarks.
+bench: build
+	$(BIN)/python hw_tests/bench_solver.py
 
 test: lint
 	$(BIN)/pytest

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 write_variant = runpy.run_path("kernel_build.py")["write_variant"]
 
@@ -81,6 +81,14 @@ def plain_extensions() -> list[Extension]:
 
 
 setup(
+    packages=[
+        *(
+            name
+            for root in ("shared", "trainer", "edge")
+            for name in find_packages(root, include=["poseloop*"])
+        ),
+        "poseloop_board",
+    ],
     ext_modules=cythonize(
         kernel_extensions() + plain_extensions(),
         build_dir="build/cython",

@@ -82,4 +82,4 @@ def test_the_wheel_holds_every_file_that_the_packages_read(installed):
         if path.startswith(tuple(f"{package}/" for package in FORBIDDEN))
         and not path.endswith((".pyx", ".pxd", ".h"))
     ]
-    assert len(wanted) > 100 and not set(wanted) - set(listed)
+    assert len(wanted) > 100 and not {*wanted, "poseloop_board/main.py"} - set(listed)
