@@ -65,7 +65,6 @@ def train(
             verdict = check_rig(rig, seed)
             verdict.require()
             advance(1)
-            none_missed = np.empty((0, 6)), np.empty((0, len(rig.actuators)))
             run = Run(
                 rig,
                 verdict,
@@ -74,7 +73,6 @@ def train(
                 period_ms / 1000,
                 log,
                 motion,
-                *none_missed,
             )
             return _first_valid(run, validation_poses)
     finally:
@@ -87,12 +85,11 @@ def _first_valid(run: Run, validation_poses: int) -> Training:
     found = Validation()
     for design in designs(run, _base_design(run)):
         bundle, cold_steps = _finish(run, design)
-        found = validate(Solver(bundle), validation_poses, cold_steps, run.rng, run.stage("Validation"))
+        found = validate(Solver(bundle), validation_poses, cold_steps, run.samples, run.stage("Validation"))
         if not found.missed:
             Solver(bundle).self_test()
             return Training(bundle, run, found)
-        run.missed_poses = np.vstack([found.missed_poses, run.missed_poses])
-        run.missed_values = np.vstack([*found.missed_values, run.missed_values])
+        run.beware(np.vstack(found.missed_poses), np.vstack(found.missed_values))
     raise PoseloopError(
         f"{rig.name}: no bundle was written, because the best one missed {found.missed} of {found.poses:,} "
         f"poses: {found.first_miss}. Reduce the travel or the strokes near that pose."
@@ -124,10 +121,7 @@ def _base_design(run: Run) -> Design:
 
 def _finish(run: Run, design: Design) -> tuple[Bundle, int]:
     """Fix the budget and the singularity limit. Also returns the steps that a cold solve may take."""
-    q = np.vstack(
-        [run.verdict.hard_values, run.missed_values, sample_workspace(run.rig, _TRIAL_POSES, run.rng)[1]]
-    )
-    result = design.kernel().solve(q)
+    result = design.kernel().solve(np.vstack([run.verdict.hard_values, run.samples(_TRIAL_POSES)[1]]))
     cold_steps = int(result.iterations.max(where=result.ok, initial=1)) + _SPARE_STEPS
     sensitivity = float(result.note(layout.SENSITIVITY).max(where=result.ok, initial=0))
     # A tracker may spend some steps on a warm start, and must still have a whole cold solve left.

@@ -73,7 +73,7 @@ def test_validation_notices_a_wrong_pose_that_is_marked_ok():
     solver.rig = altered(
         "ybt6-250", rig={**rig, "legs": [{**leg, "offset": 1e-5} for leg in rig["legs"]]}
     ).rig
-    found = validate(solver, 1000, 20, np.random.default_rng(0), lambda share: None)
+    found = validate(solver, 1000, 20, lambda count: workspace(solver.rig, count), lambda share: None)
     assert found.missed >= 1000 and "status OK" in found.first_miss
 
 

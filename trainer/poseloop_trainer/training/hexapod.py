@@ -1,13 +1,9 @@
 """Designs a hexapod's solver: the network that costs least in all, its coefficients and its predictor."""
 
 from collections.abc import Iterator
-from itertools import count
-
-import numpy as np
 
 from poseloop.arrays import Floats
 from poseloop.kernel import layout
-from poseloop_trainer.samples import sample_workspace
 from poseloop_trainer.training import arma, genetic, motions
 from poseloop_trainer.training.design import Design
 from poseloop_trainer.training.dq_network import train_network
@@ -32,61 +28,51 @@ def network_work(hidden: int, blocks: int) -> float:
 
 def hexapod_designs(run: Run, base: Design) -> Iterator[Design]:
     """The fastest design first. Each later one has a larger network, which has seen the poses that were missed."""
-    rig = run.rig
-    scored = np.vstack([run.verdict.hard_values, sample_workspace(rig, _SCORED, run.rng)[1]])
-    poses, q = run.training_samples(_SAMPLES)
-    base = base.changed(arma.predictor_tables([]), order=pivot_order(rig, poses[:512], q[:512]))
+    poses, q = run.samples(_SCORED)
+    base = base.changed(arma.predictor_tables([]), order=pivot_order(run.rig, poses[:512], q[:512]))
 
     # A larger network saves steps until it costs more than they do.
-    design, work = _with_network(run, base, 0, scored)
-    size = 0
-    for larger in range(1, len(SIZES)):
-        if network_work(*SIZES[larger]) + genetic.LEAST_WORK > work:
+    designs = [_with_network(run, base, SIZES[0])]
+    work = _whole_work(designs[0], SIZES[0], q)
+    for size in SIZES[1:]:
+        if network_work(*size) + genetic.LEAST_WORK > work:
             break
-        candidate, candidate_work = _with_network(run, base, larger, scored)
-        if candidate_work >= work:
+        candidate = _with_network(run, base, size)
+        work, before = _whole_work(candidate, size, q), work
+        if work >= before:
             break
-        design, work, size = candidate, candidate_work, larger
+        designs.append(candidate)
 
-    for attempt in count():
-        yield _with_predictor(run, _with_coefficients(run, design, scored), poses)
-        size += 1 if attempt == 0 else 2
-        if design.tables["input.bias"].size == SIZES[-1][0]:
-            return
-        scored = np.vstack([run.missed_values, scored])
-        design, _ = _with_network(run, base, min(size, len(SIZES) - 1), scored)
+    yield _with_predictor(run, _with_coefficients(run, designs[-1]), poses)
+    for size in SIZES[min(len(designs), len(SIZES) - 1) :]:
+        yield _with_predictor(run, _with_coefficients(run, _with_network(run, base, size)), poses)
 
 
-def _with_network(run: Run, base: Design, size: int, scored: Floats) -> tuple[Design, float]:
-    """A design with a network of this size, and the work of its whole cold solve."""
-    hidden, blocks = SIZES[size]
-    poses, q = run.training_samples(_SAMPLES)
+def _with_network(run: Run, base: Design, size: tuple[int, int]) -> Design:
+    hidden, blocks = size
     name = f"{hidden} x {1 + blocks}"
+    advance = run.stage(f"Network {name}")
+    poses, q = run.samples(_SAMPLES)
     scaled = (q - base.tables["input_middle"]) * base.tables["input_gain"]
+    targets = dual_quaternions(run.rig, poses)
     network, run.network_errors[name] = train_network(
-        scaled,
-        dual_quaternions(run.rig, poses),
-        hidden,
-        blocks,
-        _TRAINING_STEPS,
-        run.rng,
-        run.stage(f"Network {name}"),
+        scaled, targets, *size, _TRAINING_STEPS, run.rng, advance
     )
-    design = base.changed(network.tables(), blocks=blocks)
-    return design, network_work(hidden, blocks) + min(
-        map(genetic.Scorer(design, scored), genetic.schedules())
-    )
+    return base.changed(network.tables(), blocks=blocks)
 
 
-def _with_coefficients(run: Run, design: Design, scored: Floats) -> Design:
+def _whole_work(design: Design, size: tuple[int, int], q: Floats) -> float:
+    """Of a cold solve, with the best reuse of Jacobians."""
+    return network_work(*size) + min(map(genetic.Scorer(design, q), genetic.schedules()))
+
+
+def _with_coefficients(run: Run, design: Design) -> Design:
     """Tune the coefficients, and keep them only if they also beat plain Newton on other poses."""
-    tuned, run.generations = genetic.evolve(
-        genetic.Scorer(design, scored), _GENERATIONS, run.rng, run.stage("Genetic algorithm")
-    )
+    advance = run.stage("Genetic algorithm")
+    score = genetic.Scorer(design, run.samples(_SCORED)[1])
+    tuned, run.generations = genetic.evolve(score, _GENERATIONS, run.rng, advance)
     plain = genetic.Coefficients()
-    score = genetic.Scorer(
-        design, np.vstack([run.missed_values, sample_workspace(run.rig, 4 * _SCORED, run.rng)[1]])
-    )
+    score = genetic.Scorer(design, run.samples(4 * _SCORED)[1])
     chosen = min((plain, tuned), key=score)
     run.work = {"plain Newton": score(plain), "tuned": score(chosen)}
     return chosen.apply(design)

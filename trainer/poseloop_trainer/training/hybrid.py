@@ -32,7 +32,7 @@ def hybrid_designs(run: Run, base: Design) -> Iterator[Design]:
     rig = run.rig
     base = base.changed(max_disagreement=rig.max_disagreement or default_disagreement(rig))
     for attempt in range(1, 1 + _ATTEMPTS):
-        poses, q = run.training_samples(_SAMPLES)
+        poses, q = run.samples(_SAMPLES)
         stages = stage_coordinates(rig, poses, q[:, 7])
         scaled = (_with_disagreement(rig, stages, q, run.rng) - base.tables["input_middle"]) * base.tables[
             "input_gain"

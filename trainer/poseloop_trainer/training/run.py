@@ -9,13 +9,13 @@ from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.files import StrPath
 from poseloop_trainer.check import Verdict
-from poseloop_trainer.samples import sample_workspace
+from poseloop_trainer.samples import Workspace
 
 # Starts a named stage, and returns the function to call with each share of it that is done.
 Progress = Callable[[str], Callable[[float], None]]
 
-# Hard and missed poses are at most this share of the training samples.
-_HARD_SHARE = 8
+# One sample in this many lies near a pose that is hard to solve.
+_CROWDED_SHARE = 12
 
 
 @dataclass
@@ -27,19 +27,37 @@ class Run:
     period_s: float
     log: StrPath | None
     motion: Floats | None
-    missed_poses: Floats
-    missed_values: Floats
 
     network_errors: dict[str, list[float]] = field(default_factory=dict)
     generations: list[float] = field(default_factory=list)
     work: dict[str, float] = field(default_factory=dict)
     orders: list[tuple[int, int]] = field(default_factory=list)
+    _trouble: list[Floats] = field(default_factory=list)
 
-    def training_samples(self, count: int) -> tuple[Floats, Floats]:
-        """Poses and their values: fresh ones, then those that earlier designs missed and the worst conditioned."""
-        poses, q = sample_workspace(self.rig, count, self.rng)
-        most = count // _HARD_SHARE
-        return (
-            np.vstack([poses, np.vstack([self.missed_poses, self.verdict.hard_poses])[:most]]),
-            np.vstack([q, np.vstack([self.missed_values, self.verdict.hard_values])[:most]]),
+    def __post_init__(self) -> None:
+        self.beware(self.verdict.hard_poses, self.verdict.hard_values)
+        if self.verdict.nearest_twins is not None and not self.rig.lift:
+            self._trouble.append(self.verdict.nearest_twins[:1])
+
+    def beware(self, poses: Floats, q: Floats) -> None:
+        """From now on, crowd samples around these poses too."""
+        self._trouble.append(np.hstack([poses, q[:, 7:]]))
+
+    def samples(self, count: int) -> tuple[Floats, Floats]:
+        """Fresh workspace poses and their values, in random order.
+
+        Some are crowded, at every scale, around the poses that are hardest to solve: the worst conditioned,
+        the one nearest to a second solution, and any that an earlier design missed. Even sampling would
+        meet those once in a million.
+        """
+        workspace, rng = Workspace(self.rig), self.rng
+        states = workspace.sample(count, rng)
+        crowded = rng.permutation(count)[: count // _CROWDED_SHARE]
+        starts = np.vstack([group[rng.integers(len(group), size=len(crowded))] for group in self._trouble])
+        starts = starts[workspace.contains(starts)]
+        starts = starts[rng.permutation(len(starts))[: len(crowded)]]
+        steps = (
+            rng.normal(size=starts.shape) * states.std(axis=0) * 10 ** rng.uniform(-3, -0.3, (len(starts), 1))
         )
+        states[crowded[: len(starts)]] = workspace.advance(starts, steps, bisections=12)
+        return np.ascontiguousarray(states[:, :6]), workspace.values(states)

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from poseloop import Rig, Solver, Status
-from poseloop.arrays import Floats
+from poseloop.arrays import Bools, Floats
 from poseloop.compiled.native import Result
 from poseloop.geometry import rig_size
-from poseloop_trainer.samples import sample_workspace
 
 _CHUNK = 250_000
 # Of each chunk, the rows that also go through the tracker, and through rounding to encoder counts.
@@ -21,7 +20,7 @@ class Validation:
     poses: int = 0
     missed: int = 0
     first_miss: str = ""
-    missed_poses: Floats = field(default_factory=lambda: np.empty((0, 6)))
+    missed_poses: list[Floats] = field(default_factory=list)
     missed_values: list[Floats] = field(default_factory=list)
     worst_position_error: float = 0.0
     worst_angle_error: float = 0.0
@@ -29,13 +28,13 @@ class Validation:
     position_errors: Floats = field(default_factory=lambda: np.empty(0))  # of a sample
     guess_errors: Floats = field(default_factory=lambda: np.empty(0))
 
-    def note(self, good: np.ndarray, what: str, poses: Floats, q: Floats, result: Result) -> None:
+    def note(self, good: Bools, what: str, poses: Floats, q: Floats, result: Result) -> None:
         bad = np.flatnonzero(~good)
         if len(bad) and not self.missed:
             pose = " ".join(f"{value:.7g}" for value in poses[bad[0]])
             self.first_miss = f"the pose {pose} {what} (status {Status(result.status[bad[0]]).name})"
         self.missed += len(bad)
-        self.missed_poses = np.vstack([self.missed_poses, poses[bad[:100]]])
+        self.missed_poses.append(poses[bad[:100]])
         self.missed_values.append(q[bad[:100]])
 
 
@@ -48,7 +47,7 @@ def pose_errors(found: Floats, truth: Floats) -> tuple[Floats, Floats]:
     )
 
 
-def is_right(rig: Rig, result: Result, truth: Floats) -> np.ndarray:
+def is_right(rig: Rig, result: Result, truth: Floats) -> Bools:
     """Whether each row is OK and is the pose that its values came from.
 
     Those values were rounded themselves, and an angle's lever may be short, so the bound gets some room.
@@ -60,12 +59,16 @@ def is_right(rig: Rig, result: Result, truth: Floats) -> np.ndarray:
 
 
 def validate(
-    solver: Solver, count: int, max_steps: int, rng: np.random.Generator, advance: Callable[[float], None]
+    solver: Solver,
+    count: int,
+    max_steps: int,
+    sample: Callable[[int], tuple[Floats, Floats]],
+    advance: Callable[[float], None],
 ) -> Validation:
     """Every pose must come out right within `max_steps`, and stay OK when read by the rig's encoders."""
     rig, found = solver.rig, Validation()
     while found.poses < count:
-        poses, q = sample_workspace(rig, min(_CHUNK, count - found.poses), rng)
+        poses, q = sample(min(_CHUNK, count - found.poses))
         result = solver.solve(q)
         found.note(is_right(rig, result, poses), "was not solved", poses, q, result)
         found.note(result.iterations <= max_steps, f"took more than {max_steps} steps", poses, q, result)

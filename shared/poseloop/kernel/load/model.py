@@ -68,7 +68,8 @@ def _store_workspace(model: numbers, rig: Json, order: "list[int]", tables: Tabl
         # How far past dead centre noise can put a rod: by moving its joint, and by moving or turning its anchor.
         crank = part.get("crank", 0)
         anchor = math.radians(margin) * (crank + part["rod"]) if crank else margin
-        slack = length(tables["pose_margin"][:3]) + anchor
+        swing = math.radians(length(tables["pose_margin"][3:])) * length(part.get("platform", ()))
+        slack = length(tables["pose_margin"][:3]) + swing + anchor
         model[layout.BRANCH_MARGIN + slot] = slack * (crank or 1) * model[layout.PER_SCALE]
 
 
