@@ -58,11 +58,16 @@ class App:
         due_ns = self._clock.now_ns()
         try:
             while True:
-                self.cycle()
-                due_ns = max(due_ns + self._period_ns, self._clock.now_ns())
-                self.server.serve(0)
-                while wait_ms := self._clock.ms_until(due_ns):
-                    self.server.serve(wait_ms)
+                try:
+                    self.cycle()
+                    due_ns = max(due_ns + self._period_ns, self._clock.now_ns())
+                    self.server.serve(0)
+                    while wait_ms := self._clock.ms_until(due_ns):
+                        self.server.serve(wait_ms)
+                except MemoryError:
+                    # The free memory was in pieces too small. Those between them died with the cycle.
+                    self.status = NO_DATA
+                    self.engine.reset()
         finally:
             self.server.close()
 

@@ -43,8 +43,9 @@ class Link:
         channel, client, clock = self.channel, self.channel.client, self._clock
         if clock.now_ns() >= until_ns:
             return channel.skip()
-        sampled_ns = self._send(memoryview(client.request)[: channel.prepare()])
+        length = channel.prepare()
         channel.sent()
+        sampled_ns = self._send(memoryview(client.request)[:length])
         verdict = WAITING
         while verdict == WAITING:
             wait_ms = clock.ms_until(until_ns)

@@ -1,7 +1,10 @@
 """The bus against simulated drives: what it reads, what it writes, and what it does when they fail."""
 
 import contextlib
+import os
 import re
+import signal
+import threading
 import time
 
 import numpy as np
@@ -265,3 +268,14 @@ def test_absent_drives_are_a_status_and_no_error(tcp):
         assert exchange(bus) == Status.DRIVE_SILENT
         assert np.isnan(bus.q).all()
         assert bus.lines[0].problem == "connection refused"
+
+
+def test_a_serial_port_has_one_master_and_its_loss_is_a_status(tmp_path):
+    with wired(tmp_path, **FAST_RTU) as (sim, bus):
+        with contextlib.closing(bus_for(sim, timeout_s=0.1)) as second:
+            assert second.lines[0].problem == "the port is in use by another program"
+        assert exchange(bus) == Status.OK
+        sim.inject(0, "silent")
+        threading.Timer(0.05, os.kill, (sim.pid, signal.SIGKILL)).start()
+        assert [exchange(bus, 60_000), exchange(bus)] == [Status.DRIVE_SILENT] * 2
+        assert bus.lines[0].problem

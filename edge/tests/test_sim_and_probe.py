@@ -9,6 +9,7 @@ import pytest
 from poseloop import Rig
 from poseloop.errors import PoseloopError
 from poseloop_edge.sim.demo_motion import DemoMotion
+from poseloop_edge.sim.plant import SITE_HEADER
 from poseloop_edge.sim.remote import Simulator, Truth
 from support import poseloop
 
@@ -54,12 +55,19 @@ def test_the_truth_follows_the_machine_as_built(tmp_path):
             sim.inject(0, "melt")
 
 
-def test_sim_does_not_overwrite_a_real_site_file(tmp_path):
+@pytest.mark.parametrize("text", ['rig = "mine"\n', SITE_HEADER + 'link = "rtu:///dev/ttyUSB0?baud=9600"\n'])
+def test_sim_does_not_overwrite_a_real_site_file(tmp_path, text):
     site = tmp_path / "site.toml"
-    site.write_text('rig = "mine"\n')
+    site.write_text(text)
     result = poseloop("sim", "ybt6-250", "--site", site, timeout=60)
-    assert "was not written by `poseloop sim`" in result.stderr
-    assert site.read_text() == 'rig = "mine"\n'
+    assert "choose another name" in result.stderr
+    assert site.read_text() == text
+
+
+def test_sim_replaces_its_own_site_file(tmp_path):
+    for link, scheme in (("rtu", "rtu"), ("tcp", "tcp"), ("gateway", "tcp")):
+        with Simulator("ybt6-250", tmp_path / "site.toml", link=link) as sim:
+            assert f'link = "{scheme}://' in sim.site.read_text()
 
 
 def test_probe_shows_raw_words_beside_values_and_names_each_problem(tmp_path):

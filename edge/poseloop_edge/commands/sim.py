@@ -1,6 +1,7 @@
 """`poseloop sim`."""
 
 import contextlib
+import re
 import signal
 import sys
 from pathlib import Path
@@ -96,7 +97,9 @@ def sim(
 def _require_replaceable(site: Path) -> None:
     """A real machine's site file took work to make, and must not be lost to a slip of the hand."""
     text = read_small(site) if site.exists() else b""
-    if text and SITE_HEADER.strip().encode() not in text:
+    rewired = re.search(rb"(?m)^\s*link\s*=\s*.(?!tcp://127\.0\.0\.1:|rtu:///dev/pts/)[a-z]", text)
+    if text and (SITE_HEADER.strip().encode() not in text or rewired):
         raise InputError(
-            f"{site}: exists, and was not written by `poseloop sim`; choose another name or delete it"
+            f"{site}: exists, and was not written by `poseloop sim` or names real drives; "
+            "choose another name or delete it"
         )

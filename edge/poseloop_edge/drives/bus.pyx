@@ -84,30 +84,25 @@ cdef class Bus:
 
     def connect(self, double timeout_s=1.0):
         cdef Line line
-        wire = {line: self._wiring.wire_ns(line.link, self._may_write) for line in self.lines}
         for line in self.lines:
-            self._require_time(line, wire[line], "its bytes and gaps alone take")
-        writing = {line: wire[line] - self._wiring.wire_ns(line.link, False) for line in self.lines}
-        for line in self.lines:
+            self._require_time(line, self._wiring.wire_ns(line.link, self._may_write), "its bytes and gaps alone take")
             line.resolve()
 
         # The fastest cycle tells what the drives can do, however busy this machine is just now.
         fastest = {}
         allowed_ns = max(round(timeout_s * 0.5e9), 3 * self.window_ns)
         give_up = time.monotonic() + timeout_s
-        rounds = 0
         self._timing = True
-        while rounds < 2 and (time.monotonic() < give_up or rounds == 1):
+        while time.monotonic() < give_up:
             started = clock_ns()
             self.exchange(started + allowed_ns)
             for line in self.lines:
                 if not any([station.decoder.missed for station in line.channel.stations]):
-                    took = line.finished_ns - started + writing[line]
+                    took = self._wiring.cycle_ns(line.link, line.finished_ns - started, self._may_write)
                     fastest[line] = min(took, fastest.get(line, took))
-            if rounds or (len(fastest) == len(self.lines) and max(fastest.values()) <= self.window_ns):
-                rounds += 1
-            else:
-                time.sleep(0.002)
+            if len(fastest) == len(self.lines) and max(fastest.values()) <= self.window_ns:
+                break
+            time.sleep(0.002)
         self._timing = False
         if fastest:
             line = max(fastest, key=fastest.get)

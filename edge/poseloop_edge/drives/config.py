@@ -19,6 +19,11 @@ _DEFAULT_STROKES_PER_S = 10.0
 # Counts are held in 64 bits and in floats. This leaves both exact.
 _MAX_COUNTS = 2.0**50
 
+# An RTU request and its reply, without the registers' contents: FC 3, FC 16, and what FC 23 adds to FC 3.
+_READ_BYTES = 13
+_WRITE_BYTES = 17
+_ADDED_WRITE_BYTES = 5
+
 
 class Drive(Table, frozen=True, kw_only=True):
     """How to reach one actuator's drive, and what its counts mean."""
@@ -117,18 +122,26 @@ class Wiring:
         """The silence between frames that the link and every drive on it need."""
         return max(link.gap_ns, *(round(self.profiles[i].rtu_gap_ms * 1e6) for i in self.links[link]))
 
+    def requests(self, link: Link, writing: bool) -> int:
+        """How many requests one cycle takes on a link."""
+        profiles = [self.profiles[index] for index in self.links[link]]
+        return sum(len(profile.blocks) + (writing and not profile.read_write) for profile in profiles)
+
     def wire_ns(self, link: Link, writing: bool) -> int:
         """The time that one cycle's bytes and gaps take on a serial link, with the longest write if any."""
         if not isinstance(link, RtuLink):
             return 0
-        size = requests = 0
+        size = 0
         for index in self.links[link]:
             profile = self.profiles[index]
-            size += sum(8 + 5 + 2 * block.count for block in profile.blocks)
-            requests += len(profile.blocks)
+            size += sum(_READ_BYTES + 2 * block.count for block in profile.blocks)
             if writing:
                 steps = (step for steps in msgspec.structs.astuple(profile.writes) for step in steps)
                 size += 2 * max(sum(profile.words(step)) for step in steps)
-                size += 5 if profile.read_write else 9 + 8
-                requests += not profile.read_write
-        return size * link.byte_ns + 2 * requests * self.gap_ns(link)
+                size += _ADDED_WRITE_BYTES if profile.read_write else _WRITE_BYTES
+        return size * link.byte_ns + 2 * self.requests(link, writing) * self.gap_ns(link)
+
+    def cycle_ns(self, link: Link, read_ns: int, writing: bool) -> float:
+        """How long a cycle takes on a link where reading alone was measured to take `read_ns`."""
+        waiting_ns = max(read_ns - self.wire_ns(link, False), 0) / self.requests(link, False)
+        return self.wire_ns(link, writing) + waiting_ns * self.requests(link, writing)

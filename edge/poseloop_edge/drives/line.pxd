@@ -12,7 +12,7 @@ cdef class Line:
     cdef readonly object link
     cdef readonly str problem
     cdef readonly long long finished_ns
-    cdef object _port
+    cdef object _address, _port
     cdef int fd, _turn
     cdef bint awaiting, _connected
     cdef long long wake_ns

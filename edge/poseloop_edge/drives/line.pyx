@@ -40,7 +40,7 @@ cdef class Line:
 
     def __init__(self, link, list stations, long long gap_ns, long long period_ns):
         rtu = isinstance(link, RtuLink)
-        self.link = link
+        self.link = self._address = link
         self.channel = Channel(rtu, stations)
         self.problem = ""
         self.fd = -1
@@ -52,7 +52,7 @@ cdef class Line:
     def resolve(self):
         """Look up a host name now, so that reconnecting never has to."""
         if not self.channel.client.rtu:
-            self.link = self.link.resolved()
+            self._address = self.link.resolved()
 
     def close(self):
         if self._port is not None:
@@ -74,13 +74,13 @@ cdef class Line:
         try:
             if self._port is None and now >= self._retry_ns:
                 self._retry_ns = now + _RETRY_NS
-                self._port = self.link.open()
+                self._port = self._address.open()
                 self._turn_ends_ns = now + _CONNECT_NS
             if self._port is not None:
                 self._connected = self.channel.client.rtu or _is_connected(self._port)
                 if not self._connected and now > self._turn_ends_ns:
                     raise OSError(errors.ETIMEDOUT, "")
-        except (OSError, ValueError) as error:
+        except OSError as error:
             self._lose(_describe(error))
         if self._connected:
             self.fd = self._port.fileno()

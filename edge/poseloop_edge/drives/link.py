@@ -1,7 +1,9 @@
 """The `link` of a drive: a TCP address or a serial port, and how to open each without blocking."""
 
+import contextlib
 import socket
 import struct
+import termios
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
@@ -68,9 +70,16 @@ class RtuLink:
 
     def open(self) -> serial.Serial:
         """The port, locked so that no second master can talk over us."""
-        return serial.Serial(
-            self.device, self.baud, parity=self.parity, stopbits=self.stopbits, timeout=0, exclusive=True
-        )
+        try:
+            port = serial.Serial(
+                self.device, self.baud, parity=self.parity, stopbits=self.stopbits, timeout=0, exclusive=True
+            )
+        except (termios.error, ValueError):
+            raise OSError("the port does not take this baud rate, parity or stopbits") from None
+        # A USB adapter otherwise holds each reply for up to 16 ms. Other ports have no such setting.
+        with contextlib.suppress(ValueError, NotImplementedError):
+            port.set_low_latency_mode(True)
+        return port
 
 
 Link = TcpLink | RtuLink
