@@ -40,7 +40,7 @@ def solution(rig, near, q):
     """The pose that fits q exactly; by least squares for a hybrid. The Jacobian only sets the pace."""
     pose = near.astype(WIDE)
     inverse = np.linalg.pinv(geometry.residual_jacobians(rig, near, q)[0]).astype(WIDE)
-    for _ in range(5):
+    for _ in range(3):
         errors = (
             (reference.inverse(rig, pose, q[:, 7], WIDE) - q)[:, :7] if rig.lift else rod_errors(rig, pose, q)
         )
