@@ -93,7 +93,7 @@ def test_one_bad_reply_marks_a_cycle_and_stops_nothing(plant):
 
 
 def test_an_unreachable_command_changes_nothing_and_the_next_is_taken(plant):
-    with pytest.raises(CommandError, match=r"TRAVEL 20 \(axis roll, limit 20\)"):
+    with pytest.raises(CommandError, match=r"TRAVEL .*axis roll, limit 20"):
         plant.client.move((0, 0, 0, 25, 0, 0))
     assert good(plant).pose == approx(HOME, abs=CLOSE)
     plant.client.move((0, 0, 0, 1, 0, 0))

@@ -1,10 +1,12 @@
 """`poseloop demo`."""
 
+import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from poseloop import PoseloopError, Rig
 from poseloop.arrays import Floats
 from poseloop.parts import AXES
 from poseloop_edge.client import CommandError, Reading
+from poseloop_edge.control.realtime import PRIORITY
 from poseloop_edge.motion.codes import Code, Progress
 from poseloop_edge.rehearsal import Rehearsal
 
@@ -46,6 +49,7 @@ def demo(rig: str = "ybt6-250", /, *, bundle: Path | None = None, period_ms: flo
         with Rehearsal(
             Path(folder), bundle, rig, motion=True, period_ms=period_ms, settings=settings
         ) as plant:
+            _favour(plant.sim.pid)
             _announce(f"poseloop run {bundle.name} --site site.toml")
             plant.start_runtime()
             plant.client.wait_until(lambda reading: reading.ok)
@@ -57,6 +61,12 @@ def demo(rig: str = "ybt6-250", /, *, bundle: Path | None = None, period_ms: flo
 
 def _announce(command: str) -> None:
     print(f"\n$ {command}", file=sys.stderr)
+
+
+def _favour(simulator_pid: int) -> None:
+    """A real drive does not wait for this machine's other work. Where permitted, nor does the simulator."""
+    with suppress(OSError):
+        os.sched_setscheduler(simulator_pid, os.SCHED_FIFO, os.sched_param(PRIORITY - 1))
 
 
 def _train(rig: str, bundle: Path) -> Path:
