@@ -17,6 +17,7 @@ from bundle_variants import checksum, variant
 from harness import until
 from poseloop import PoseloopError
 from poseloop.bundle import Bundle
+from poseloop_edge.commands import deploy as command
 from poseloop_edge.deploy import local
 from poseloop_edge.deploy.store import Installed, Store, load_bundle
 from support import DATA, poseloop, program, stored_bundle
@@ -65,6 +66,14 @@ def test_bad_bundles_are_refused_and_change_nothing(tmp_path, three):
         with pytest.raises(PoseloopError, match=words):
             deploy(path, folder)
         assert Store(folder).read(Installed) == Installed(checksum(three[0]))
+
+
+@pytest.mark.parametrize("target", ["", "me@127.0.0.1:/rig", "ssh://127.0.0.1"])
+def test_a_mistyped_target_installs_nothing(tmp_path, monkeypatch, target):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(PoseloopError, match="give a folder, or ssh://"):
+        command.deploy(str(stored_bundle("ybt6-250")), target=command.Target(to=target))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_bundle_damaged_on_disk_can_be_rolled_back_or_replaced(tmp_path, three):
@@ -176,7 +185,7 @@ def ssh(tmp_path):
     """An sshd on loopback with keys of its own: the address, and the ssh command that trusts it."""
     sshd = shutil.which("sshd") or program("/usr/sbin/sshd", "openssh-server")
     for key in ("host", "user"):
-        command = [
+        keygen = [
             program("ssh-keygen", "openssh-client"),
             "-q",
             "-t",
@@ -186,7 +195,7 @@ def ssh(tmp_path):
             "-f",
             tmp_path / key,
         ]
-        subprocess.run(command, check=True)
+        subprocess.run(keygen, check=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (tmp_path / "sshd_config").write_text(
@@ -210,9 +219,9 @@ def ssh(tmp_path):
 
 
 def test_over_ssh(tmp_path, three, ssh):
-    host, command, server = ssh
+    host, client, server = ssh
     folder = tmp_path / "it's a $HOME; folder"
-    there = ["--to", f"{host}{folder}", "--ssh", command]
+    there = ["--to", f"{host}{folder}", "--ssh", client]
     deploy(three[0], folder)
     done = poseloop("deploy", three[1], *there)
     assert done.returncode == 0, done.stderr

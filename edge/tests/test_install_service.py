@@ -75,6 +75,8 @@ def test_refusals(tmp_path, rig):
             Service(name, user, folder, site)
     with pytest.raises(PoseloopError, match="misread"):
         Service("x", "x", tmp_path / "a\nUser=root", site).files()
+    with pytest.raises(PoseloopError, match="a folder of its own"):
+        Service("x", "x", tmp_path, site).install(tmp_path / "root")
     theirs = tmp_path / "root/etc/systemd/system/x.service"
     theirs.parent.mkdir(parents=True)
     theirs.write_text("[Unit]\n")

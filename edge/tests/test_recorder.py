@@ -12,7 +12,7 @@ from bundle_variants import variant
 from harness import Plant, until
 from poseloop import PoseloopError, Status
 from poseloop.bundle import Bundle
-from poseloop_edge.motion.codes import Cause, Code
+from poseloop_edge.motion.codes import Cause
 from poseloop_edge.plc.pose_map import bundle_id
 from poseloop_edge.record import RECORD
 from poseloop_edge.recorder import format, shelf
@@ -58,13 +58,19 @@ def test_a_fault_and_a_request_are_each_recorded_once_and_replay(tmp_path):
     assert np.isnan(table["x"][table["status"] != "OK"]).all()
 
 
-def test_a_recording_that_cannot_be_saved_is_reported_and_the_runtime_goes_on(tmp_path):
-    with Plant(tmp_path) as plant:
-        (tmp_path / "site.state").mkdir(exist_ok=True)
-        (tmp_path / "site.state/recordings").write_text("in the way")
+def test_a_failed_save_is_reported_and_a_read_only_runtime_goes_on_to_record_a_lost_pose(tmp_path):
+    folder = tmp_path / "site.state/recordings"
+    with Plant(tmp_path, motion=False) as plant:
+        folder.parent.mkdir(exist_ok=True)
+        folder.write_text("in the way")
         with pytest.raises(PoseloopError, match="could not save"):
             plant.client.request_recording()
-        plant.client.command(Code.ENABLE)
+        folder.unlink()
+        plant.sim.inject(4, "silent")
+        plant.client.wait_until(lambda reading: not reading.ok)
+        plant.cycles(30)
+    (saved,) = shelf.recordings(folder)
+    assert saved.stem.endswith("drive_silent") and Recording.load(saved).status[-1] == Status.DRIVE_SILENT
 
 
 def test_the_folder_keeps_to_its_size_and_spares_other_files(tmp_path):

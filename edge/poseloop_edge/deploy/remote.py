@@ -15,7 +15,11 @@ _SSH_FAILED, _NOT_FOUND = 255, 127
 
 
 def is_remote(target: str) -> bool:
-    return "://" in target
+    """Whether `target` is not a plain folder. If it is no ssh address either, `run` refuses it.
+
+    That catches scp's host:folder and an unset variable, which would install somewhere local unnoticed.
+    """
+    return not target or ":" in target.partition("/")[0]
 
 
 def run(arguments: list[str], target: str, ssh: str, program: str | None, data: bytes = b"") -> None:

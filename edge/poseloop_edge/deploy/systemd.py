@@ -13,6 +13,8 @@ from poseloop_edge.site import Site
 
 _HEADER = "# Written by `poseloop install`, which overwrites it.\n"
 
+_OURS = re.compile(r"bundles|recordings|lost\+found|.*\.(bundle|json|lock|next|part|toml)")
+
 _UNIT = """\
 [Unit]
 Description=poseloop runtime ({name})
@@ -92,6 +94,7 @@ class Service:
 
     def install(self, root: Path) -> Path:
         """Write the files, make the user and the folders, and enable the service. Returns the unit's path."""
+        self._require_own_folders()
         files = {root.resolve() / name: text for name, text in self.files().items()}
         for path in files:
             try:
@@ -110,6 +113,16 @@ class Service:
         _run("systemd-tmpfiles", *elsewhere, "--create", folders.name)
         _run("systemctl", *elsewhere, "enable", unit.name)
         return unit
+
+    def _require_own_folders(self) -> None:
+        """The service may write to these, so neither may be something like a home folder or /etc."""
+        state = self.site.state_dir.resolve()
+        for folder in (self.folder.resolve(), state):
+            for entry in folder.glob("*"):
+                if entry != state and not _OURS.fullmatch(entry.name):
+                    raise InputError(
+                        f"{folder}: also holds {entry.name}; give the service a folder of its own"
+                    )
 
     def start(self) -> None:
         """Start it on this machine, unless it is running: a restart would interrupt the machine."""

@@ -6,9 +6,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
+from poseloop import Status
 from poseloop.bundle import Bundle
-from poseloop_edge.motion.codes import Cause
+from poseloop_edge.motion.codes import Cause, State
 from poseloop_edge.plc.pose_map import bundle_id
 from poseloop_edge.recorder import shelf
 from poseloop_edge.recorder.settings import FOLDER
@@ -44,7 +46,8 @@ class _Recorder:
     def __init__(self, host: "Host") -> None:
         self._host, self._seen, self._latched = host, 0, 0
         self._bundles: dict[int, Bundle] = {}
-        self.fault, self.due = Cause.NONE, 0.0  # the first one that is still to be saved, and when
+        self._bad_poses, self._quiet_until = -1, 0.0  # -1 until there has been a good pose to lose
+        self.fault, self.due = "", 0.0  # the first one that is still to be saved, and when
 
     def watch(self) -> None:
         """Look at every new cycle, so that a fault which is reset at once is still seen."""
@@ -53,18 +56,41 @@ class _Recorder:
         if len(self._bundles) > 8:
             del self._bundles[next(iter(self._bundles))]
         stop = ring.written
-        faults = [self._latched, *ring.read(self._seen, stop)["fault"].tolist()]
-        faults += [Cause.CONTROL_LOST] * host.control_dead * (Cause.SHUTDOWN not in faults)
-        self._seen, self._latched = stop, faults[-1]
+        cycles, self._seen = ring.read(self._seen, stop), stop
+        latched, lost = self._new_fault(cycles), self._lost_pose(cycles)
+        if (latched or lost) and not self.fault and host.site.recorder.on_fault:
+            self.fault, self.due = (latched or lost).lower(), time.monotonic() + _AFTER_FAULT_S
+
+    def _new_fault(self, cycles: NDArray[np.void]) -> str:
+        faults = [self._latched, *cycles["fault"].tolist()]
+        if self._host.control_dead and Cause.SHUTDOWN not in faults:
+            faults.append(Cause.CONTROL_LOST)
+        self._latched = faults[-1]
         new = (now for before, now in pairwise(faults) if now != before)
-        fault = next((Cause(fault) for fault in new if fault not in (Cause.NONE, Cause.SHUTDOWN)), None)
-        if fault and not self.fault and host.site.recorder.on_fault:
-            self.fault, self.due = fault, time.monotonic() + _AFTER_FAULT_S
+        return next((Cause(fault).name for fault in new if fault not in (Cause.NONE, Cause.SHUTDOWN)), "")
+
+    def _lost_pose(self, cycles: NDArray[np.void]) -> str:
+        """With the drives not enabled nothing latches, so a pose that stays bad stands for a fault."""
+        lost = ""
+        for status, state in zip(cycles["status"].tolist(), cycles["state"].tolist(), strict=True):
+            if status == Status.OK:
+                self._bad_poses = 0
+            elif self._bad_poses >= 0:
+                self._bad_poses += 1
+                unlatched = state in (State.READ_ONLY, State.DISABLED)
+                # A chattering cable gets one recording for each 30 s, and so cannot push out all the others.
+                if (
+                    self._bad_poses == self._host.site.missed_cycles
+                    and unlatched
+                    and time.monotonic() > self._quiet_until
+                ):
+                    lost, self._quiet_until = Status(status).name, time.monotonic() + _LENGTH_NS / 1e9
+        return lost
 
     async def save_fault(self) -> None:
         if self.fault:
-            await self.save(self.fault.name.lower())
-            self.fault = Cause.NONE
+            await self.save(self.fault)
+            self.fault = ""
 
     async def save(self, reason: str) -> bool:
         """Write in short slices, between which the PLC is served."""
