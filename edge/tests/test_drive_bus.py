@@ -248,10 +248,11 @@ def test_rtu_readings_of_a_moving_rig_are_aligned_in_time(tmp_path):
 def test_a_period_that_the_wire_cannot_meet_is_refused_with_one_that_it_can(tmp_path):
     with Simulator("ybt6-250", tmp_path / "site.toml", link="rtu") as sim:
         with pytest.raises(PoseloopError, match=r"period_ms is 4, which rtu://\S+ cannot meet") as refusal:
-            bus_for(sim, motion=False, period_ms=4)
+            bus_for(sim, motion=False, period_ms=4, timeout_s=0.5)
         enough = float(re.search(r"period_ms = ([\d.]+)", str(refusal.value))[1])
         # Six reads of 19 bytes at 115200 baud, and twelve gaps of 1.75 ms.
-        assert 30.9 < enough < 50
+        assert enough > 30.9
+        bus_for(sim, motion=False, period_ms=enough).close()
 
 
 def test_a_period_that_slow_drives_cannot_meet_is_refused(tcp):

@@ -75,13 +75,13 @@ def sim(
     """
     given = locals()
     options = convert({name: given[name] for name in Options.__struct_fields__}, Options, "sim")
-    try:
-        extra = msgspec.json.decode(settings, type=dict[str, Any])
-    except msgspec.DecodeError as error:
-        raise InputError(f"--settings is not a JSON object: {error}") from None
     _require_replaceable(site)
     plant = Plant(Rig.load(rig), options)
-    write_atomic(site, plant.site(extra).encode())
+    try:
+        text = plant.site(msgspec.json.decode(settings, type=dict[str, Any]))
+    except (msgspec.DecodeError, TypeError) as error:
+        raise InputError(f"--settings is not a JSON object of site keys: {error}") from None
+    write_atomic(site, text.encode())
     if console:
         Console(plant)
     else:

@@ -1,6 +1,7 @@
 # cython: cdivision=True
 """All of a site's drives, read and written once a period against one deadline."""
 
+import itertools
 import math
 import time
 
@@ -84,16 +85,19 @@ cdef class Bus:
 
     def connect(self, double timeout_s=1.0):
         cdef Line line
+        wire = {line: self._wiring.wire_ns(line.link, self._may_write) for line in self.lines}
         for line in self.lines:
-            self._require_time(line, self._wiring.wire_ns(line.link, self._may_write), "its bytes and gaps alone take")
             line.resolve()
 
         # The fastest cycle tells what the drives can do, however busy this machine is just now.
         fastest = {}
-        allowed_ns = max(round(timeout_s * 0.5e9), 3 * self.window_ns)
+        allowed_ns = max(round(timeout_s * 0.5e9), 3 * self.window_ns, 3 * max(wire.values()))
         give_up = time.monotonic() + timeout_s
         self._timing = True
-        while time.monotonic() < give_up:
+        # The first cycle also connects, or brings RTU units in step, so it takes at least two.
+        for attempt in itertools.count():
+            if attempt >= 2 and time.monotonic() > give_up:
+                break
             started = clock_ns()
             self.exchange(started + allowed_ns)
             for line in self.lines:
@@ -104,17 +108,17 @@ cdef class Bus:
                 break
             time.sleep(0.002)
         self._timing = False
-        if fastest:
-            line = max(fastest, key=fastest.get)
-            self._require_time(line, fastest[line], "its drives need")
+        needed = wire | fastest
+        line = max(needed, key=needed.get)
+        self._require_time(line, needed[line])
 
-    def _require_time(self, Line line, needed_ns, what):
+    def _require_time(self, Line line, needed_ns):
         if needed_ns > self.window_ns:
             self.close()
             enough_ms = math.ceil(1.1 * needed_ns / _WINDOW / 1e5) / 10
             raise PoseloopError(
                 f"period_ms is {self.window_ns / _WINDOW / 1e6:.4g}, which {line.link} cannot meet: "
-                f"{what} {needed_ns / 1e6:.3g} ms a cycle; set period_ms = {enough_ms:g} or more"
+                f"its drives need {needed_ns / 1e6:.3g} ms a cycle; set period_ms = {enough_ms:g} or more"
             )
 
     def close(self):

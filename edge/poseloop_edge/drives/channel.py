@@ -24,8 +24,8 @@ _WRITE = -2
 class Station:
     """One drive on a link: what to ask it, and what it answered.
 
-    To write in the coming cycle, fill `write_address`, `write_data` and `write_count`. The write is sent
-    at most once; afterwards `written` tells whether the drive acknowledged it.
+    To write in the coming cycle, set `write_address` and `write_count`, and put the registers in
+    `write_data`. The write is sent at most once; afterwards `written` tells whether it was acknowledged.
     """
 
     def __init__(self, layout: "dict[str, Any]") -> None:
@@ -44,7 +44,7 @@ class Station:
 
 
 class Channel:
-    """Call `begin`. Then, while any drive is `left`: `prepare`, send, and `collect` or `give_up`."""
+    """Call `begin`. Then, while any drive is `left`: `prepare`, `sent`, and `collect` or `give_up`."""
 
     def __init__(self, rtu: bool, stations: "list[Station]", longest_frame: int = MAX_FRAME) -> None:
         self.client = Client(rtu, longest_frame)

@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-import sys
+import io
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -60,7 +60,7 @@ class Board:
 
     def reset(self) -> None:
         """Restart the interpreter with an empty heap, and without running main.py."""
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(io.StringIO()):
             self._transport.enter_raw_repl(timeout_overall=_ANSWER_S)
 
     def load_helpers(self) -> None:

@@ -116,7 +116,7 @@ class Plant:
             ],
         }
         for key, value in settings.items():
-            site[key] = site[key] | value if isinstance(site.get(key), dict) else value
+            site[key] = site[key] | value if key in ("plc", "limits") else value
         return SITE_HEADER + tomlkit.dumps(site)
 
     def _site_drive(self, index: int) -> Drive:
