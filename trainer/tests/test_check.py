@@ -131,7 +131,7 @@ def test_the_search_covers_the_margin_for_noise():
     still = dict.fromkeys(["x", "y", "z", "roll", "pitch"], (0.0, 0.0))
     rig = with_travel(Rig.load("ybt6-250"), **still, yaw=(0.0, 89.0))
     assert check_rig(rig).passed
-    assert fault(check_rig(replace(rig, resolution=0.1)), "singularity")
+    assert fault(check_rig(replace(rig, resolution=0.1)), "check the rig's resolution")
 
 
 def test_a_home_out_of_stroke_is_refused():
@@ -139,6 +139,13 @@ def test_a_home_out_of_stroke_is_refused():
     with pytest.raises(PoseloopError, match=r"Home is not in the workspace: actuator 1 needs 1804\.\d+ mm"):
         check_rig(rig).require()
     assert safe_travel(rig) is None
+
+
+def test_a_home_on_the_end_of_its_strokes_passes_though_they_are_rounded():
+    rig = Rig.load("ybt6-250")
+    assert check_rig(
+        replace(rig, legs=tuple(replace(leg, stroke=(1154.708, 1400.0)) for leg in rig.legs))
+    ).passed
 
 
 def test_parallel_legs_are_refused_with_no_travel_to_offer():

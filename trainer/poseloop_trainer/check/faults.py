@@ -82,7 +82,8 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
     hard, conditioning = survey.worst_conditioned()
     found.hard_poses, found.hard_values = hard[:, :6], workspace.values(hard)
     found.faults += _turn_faults(survey)
-    if _condition(conditioning[0]) <= MAX_CONDITION:
+    clear_without_noise = _condition(conditioning[0]) <= MAX_CONDITION
+    if clear_without_noise:
         survey.samples = np.vstack([hard, survey.samples])
         per_count = survey.pose_error(rig.resolutions)
         found.resolution_error = per_count / 2
@@ -94,7 +95,7 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
         hard, conditioning = survey.worst_conditioned()
     found.worst_condition = _condition(conditioning[0])
     if found.worst_condition > MAX_CONDITION:
-        found.faults.append(_singularity(survey, hard[0], conditioning[0]))
+        found.faults.append(_singularity(survey, hard[0], conditioning[0], clear_without_noise))
 
     if nearest := survey.nearest_twin(hard):
         state, twin, outside = nearest
@@ -117,10 +118,12 @@ def _fault(summary: str, workspace: Workspace, *states: Floats) -> Fault:
 def _home_faults(workspace: Workspace) -> list[Fault]:
     rig, problems = workspace.rig, []
     q = workspace.values(workspace.home[None])[0]
+    # A home on the end of a stroke, typed with a few decimals, is inside as any pose on an edge is.
+    outside = np.abs(q - np.clip(q, *rig.strokes.T)) > (MARGIN_COUNTS - 1) * rig.resolutions
     for number, (value, part, unit) in enumerate(zip(q, rig.actuators, rig.actuator_units, strict=True), 1):
         if np.isnan(value):
             problems.append(f"actuator {number} cannot reach it")
-        elif not part.stroke[0] <= value <= part.stroke[1]:
+        elif outside[number - 1]:
             problems.append(f"actuator {number} needs {value:.9g} {unit}, outside {list(part.stroke)}")
     if not problems:
         return []
@@ -139,7 +142,7 @@ def _turn_faults(survey: Survey) -> list[Fault]:
     return [_fault(summary, survey.workspace, state)]
 
 
-def _singularity(survey: Survey, state: Floats, conditioning: float) -> Fault:
+def _singularity(survey: Survey, state: Floats, conditioning: float, by_noise: bool) -> Fault:
     if conditioning > 0:
         summary = (
             f"The workspace comes too close to a singularity: the condition number reaches "
@@ -148,4 +151,6 @@ def _singularity(survey: Survey, state: Floats, conditioning: float) -> Fault:
     else:
         state = survey.singular_between(survey.workspace.home, state)
         summary = "The workspace crosses a singularity, where the platform can move with every actuator held."
+    if by_noise:
+        summary += f" It takes the margin of {MARGIN_COUNTS} encoder counts to get there; check the rig's resolution."
     return _fault(summary, survey.workspace, state)

@@ -10,6 +10,7 @@ from poseloop.arrays import Floats
 from poseloop.parts import AXES, Travel
 from poseloop_trainer.check.faults import MAX_CONDITION, Findings, examine
 from poseloop_trainer.check.survey import QUICK, THOROUGH
+from poseloop_trainer.samples import sample_workspace
 
 # A proposal keeps clear of the limit, so that it passes for every seed and makes a usable machine:
 # its condition number stays under this, or under twice that of home.
@@ -31,10 +32,11 @@ def shrunk_travel(rig: Rig, rng: np.random.Generator) -> Travel | None:
     def passes(scales: Floats) -> bool:
         return _comfortable(examine(_scaled(rig, scales), QUICK, rng))
 
-    good = np.full(6, 0.5)
+    used = _used_shares(rig, rng)
+    good = used / 2
     while not passes(good):
         good /= 2
-        if good[0] < _SMALLEST_SCALE:
+        if np.all(good < _SMALLEST_SCALE * used):
             return None
     step = good.copy()
     for _ in range(_BISECTIONS):
@@ -49,9 +51,16 @@ def shrunk_travel(rig: Rig, rng: np.random.Generator) -> Travel | None:
     while not _comfortable(examine(_scaled(rig, good), THOROUGH, rng)):
         # An axis that was given back may be the very one at fault.
         good *= _BACK_OFF**2
-        if good.min() < _SMALLEST_SCALE:
+        if np.all(good < _SMALLEST_SCALE * used):
             return None
     return _scaled(rig, good).travel
+
+
+def _used_shares(rig: Rig, rng: np.random.Generator) -> Floats:
+    """How much of each axis's travel the strokes allow. Shrinking starts there, or the rest would pay for it."""
+    poses = sample_workspace(rig, 2000, rng)[0]
+    reached, stated = (np.abs(ends - rig.home).max(axis=0) for ends in (poses, rig.bounds.T))
+    return np.asarray(np.divide(reached, stated, out=np.ones(6), where=reached * stated > 0))
 
 
 def _comfortable(found: Findings) -> bool:

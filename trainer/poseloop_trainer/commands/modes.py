@@ -42,6 +42,7 @@ def modes(rig: str, /, *q: float, seed: NonNegativeInt = 0) -> None:
         raise PoseloopError(
             f"{machine.name}: no pose was found for these values; check their order and that they are in "
             f"{' and '.join(dict.fromkeys(machine.actuator_units))}"
+            + ("; its four legs must also agree to within max_disagreement" if machine.lift else "")
         )
     summary = f"poses found: {len(regular) + len(singular)}"
     if len(singular) > MOST_MODES:
