@@ -5,6 +5,7 @@ import pytest
 
 import reference
 from motion_plant import MISSED_CYCLES, Bench, random_pose
+from poseloop import Rig
 from poseloop_edge.motion.codes import Cause, Code, Demand, Progress, State
 from poseloop_edge.motion.limits import Limits
 
@@ -333,3 +334,32 @@ def test_any_order_of_commands_and_faults_is_safe(name, point_to_point):
     truth = np.array(bench.truth)
     assert ((truth >= bench.rig.strokes[:, 0] - 1e-9) & (truth <= bench.rig.strokes[:, 1] + 1e-9)).all()
     assert {State.READY, State.MOVING, State.STOPPING, State.FAULT, State.DISABLED} <= states
+
+
+def test_wild_limits_periods_and_values_never_crash_it_or_break_a_speed_limit(rounds=80, seed=9):
+    rng, rigs = np.random.default_rng(seed), Rig.shipped()
+    keys = [kind + rate for kind in ("", "turn_", "actuator_") for rate in ("speed", "acceleration", "jerk")]
+    poses = [Code.MOVE, Code.STREAM, Code.STREAM, Code.REACH]
+    codes = [
+        *poses,
+        Code.MOVE_BY,
+        Code.MOVE_BY_TOOL,
+        Code.JOG,
+        Code.SET_PIVOT,
+        Code.SET_WORK,
+        Code.STOP,
+        Code.RESET,
+    ]
+    for round_ in range(rounds):
+        limits = Limits(**{key: 10 ** rng.uniform(-3, 9) for key in keys if rng.random() < 0.6})
+        bench = Bench(rigs[round_ % len(rigs)], limits, float(rng.choice([0.00025, 0.004, 0.1, 1]))).ready()
+        for _ in range(12):
+            code = codes[rng.integers(len(codes))]
+            values = rng.normal(size=6) * 10 ** (
+                rng.uniform(-14, 2) if rng.random() < 0.85 else rng.uniform(0, 99)
+            )
+            values += bench.sup.frames.to_work(bench.rig.home) if code in poses else 0
+            bench.send(code, *values, actuator=1, speed=10 ** min(rng.uniform(-4, 4), 0))
+            bench.run(rng.integers(40) * bench.period)
+            assert bench.sup.fault in (Cause.NONE, Cause.STREAM_TIMEOUT)
+        bench.assert_within_limits()
