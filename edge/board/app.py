@@ -39,9 +39,9 @@ class App:
         stations = [Station(layout) for layout in settings["drives"]]
         self._decoders = [station.decoder for station in stations]
         self._links = [self._open(link, [stations[i] for i in link["drives"]]) for link in settings["links"]]
-        self._block = Block(
-            0, *[Field(name, kind, "", " " * parts) for name, kind, parts in settings["fields"]]
-        )
+        # The PC's pose_map.POSE, without the descriptions and names that packing does not need.
+        fields = [Field(name, kind, "", " " * parts) for name, kind, parts in settings["fields"]]
+        self._block = Block(0, *fields)
         self._q = [_NAN] * settings["actuator_slots"]
         self._sample = Sample(self._decoders, self._q, self._period_ns)
         self._recall_suspects()

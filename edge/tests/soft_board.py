@@ -100,6 +100,9 @@ class SoftBoard:
         """Make UART 1 an RS-485 port on this device. It sends only while its last pin is high."""
         (self.folder / "machine.py").write_text(MACHINE.format(device=device))
 
+    def send_signal(self, number):
+        self._process.send_signal(number)
+
     def power_cycle(self):
         with self._lock:
             termios.tcflush(self._usb, termios.TCIOFLUSH)

@@ -5,14 +5,16 @@ import os
 import random
 import shutil
 import signal
+import struct
 import subprocess
+import time
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from bundle_variants import variant
-from harness import Wire, until
+from harness import Wire, frame, until
 from poseloop import PoseloopError, Rig, Solver, Status
 from poseloop.kernel import num, rows
 from poseloop.kernel.load.container import read_bundle
@@ -31,9 +33,9 @@ POSE = (5, -8, 20, 1, -2, 3)
 
 
 @contextlib.contextmanager
-def bench(folder, rig="ybt6-250", flashed=None, plc=None, **options):
+def bench(folder, rig="ybt6-250", flashed=None, plc=None, max_age_ms=2000, **options):
     """Simulated drives and a board, which may start as a copy of a `flashed` one."""
-    settings = {"max_age_ms": 2000, "plc": plc or {}}
+    settings = {"max_age_ms": max_age_ms, "plc": plc or {}}
     if flashed:
         shutil.copytree(flashed, folder / "board")
     with (
@@ -147,6 +149,19 @@ def test_the_board_refuses_writes_and_outlasts_careless_clients(tmp_path, flashe
             other.socket.sendall(header + rng.randbytes(rng.randrange(250)))
         cycle = it.reading(lambda r: r.ok).cycle
         it.reading(lambda r: r.ok and r.cycle > cycle + 5)
+
+
+def test_a_board_that_stalls_does_not_call_its_old_pose_good(tmp_path, flashed):
+    with bench(tmp_path, flashed=flashed, period_ms=200, max_age_ms=400) as it:
+        it.install(BUNDLE)
+        with Wire(it.sim.site) as wire:
+            before = wire.read(2, 2)
+            it.board.send_signal(signal.SIGSTOP)
+            time.sleep(0.5)
+            wire.socket.sendall(frame(struct.pack(">BHH", 4, 1, 3)))
+            it.board.send_signal(signal.SIGCONT)
+            status, *cycle = wire.reply()
+        assert status != Status.OK or cycle != before
 
 
 def test_new_weights_copy_only_the_bundle(tmp_path, flashed, capsys):

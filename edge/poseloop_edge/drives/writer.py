@@ -44,6 +44,7 @@ class Writer:
         self._low_first = profile.low_first
         self._lowest_raw = -(station.decoder.wrap // 2) if profile.position.signed else 0
         self._stream = profile.writes.stream[0] if profile.writes.stream else None
+        # The set-point's write is laid out once, so that each period only fills in the target.
         self._stream_data = bytearray()
         self._stream_address = self._target_at = self._target_words = 0
         if self._stream:
@@ -62,6 +63,7 @@ class Writer:
         self.target = nan
 
     def flags(self) -> int:
+        """The decoder's flags, with what only the writer knows."""
         flags = self._station.decoder.flags
         if self._homing:
             flags &= ~HOMED
@@ -108,6 +110,7 @@ class Writer:
         return ends[0] // decoder.wrap == ends[1] // decoder.wrap
 
     def stage(self) -> None:
+        """Hand the station this exchange's write: the next step of a sequence, or else the set-point."""
         station = self._station
         target = self.target
         self.target = nan
@@ -128,11 +131,13 @@ class Writer:
                 station.write_count = len(self._stream_data) // 2
 
     def settle(self, now_ns: int) -> None:
+        """Take in how the exchange that began at `now_ns` went, and disarm on any break in control."""
         station = self._station
         decoder = station.decoder
         if self._step_staged:
             self._steps.pop(0)
-            if not station.written:
+            # After a missed reading the drive may have rebooted, and forgotten the steps so far.
+            if not station.written or (decoder.missed and self._steps):
                 self.progress = FAILED
             elif not self._steps:
                 self._complete()
