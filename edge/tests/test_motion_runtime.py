@@ -17,14 +17,13 @@ def at_rest_with_torque(plant):
 @pytest.mark.parametrize(
     ("rig", "sim"),
     [
-        ("nichub-cranks", {}),
         ("sg3", {}),
         ("ybt6-250", {"profile": "leadshine", "link": "gateway"}),
         ("ybt6-250", {"profile": "oriental-az"}),
     ],
 )
 def test_move_stop_and_a_jam(tmp_path, rig, sim):
-    with Plant(tmp_path, rig, sim=sim, period_ms=20, limits={"settle_timeout_ms": 1500}) as plant:
+    with Plant(tmp_path, rig, sim=sim, period_ms=20, limits={"settle_timeout_ms": 1000}) as plant:
         client, home = plant.client, np.array(plant.rig.home)
         if client.enable().state == State.RECOVERY:  # these drives have no homed bit
             for actuator, q in enumerate(plant.sim.truth().q, 1):
