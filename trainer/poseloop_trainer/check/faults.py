@@ -85,14 +85,10 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
     clear_without_noise = _condition(conditioning[0]) <= MAX_CONDITION
     if clear_without_noise:
         survey.samples = np.vstack([hard, survey.samples])
-        per_count = survey.pose_error(rig.resolutions)
+        per_count = survey.worst_pose_errors(rig.resolutions)
         found.resolution_error = per_count / 2
         found.pose_margin = _MARGIN_ALLOWANCE * MARGIN_COUNTS * per_count
-        # The wider search inherits all that is known, and needs few samples of its own.
-        known, wider = survey.samples, Workspace(rig, found.pose_margin, found.actuator_margin)
-        survey = Survey(wider, replace(effort, samples=effort.samples // 4), rng)
-        survey.samples = np.vstack([survey.samples, known])
-        hard, conditioning = survey.worst_conditioned()
+        survey, hard, conditioning = _search_margins(survey, found)
     found.worst_condition = _condition(conditioning[0])
     if found.worst_condition > MAX_CONDITION:
         found.faults.append(_singularity(survey, hard[0], conditioning[0], clear_without_noise))
@@ -104,6 +100,24 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
             summary = "Two poses in the workspace share actuator values, so no solver can tell them apart."
             found.faults.append(_fault(summary, survey.workspace, state, np.append(twin, state[6:])))
     return found
+
+
+def _search_margins(survey: Survey, found: Findings) -> tuple[Survey, Floats, Floats]:
+    """Search the widened workspace for its worst conditioning, and return that survey with its results.
+
+    Near a singularity, noise moves a pose further in the margin than inside. The margin then grows until
+    it covers that too, or reaches the singularity.
+    """
+    # Each wider search inherits all that is known, and needs few samples of its own.
+    known, effort = survey.samples, replace(survey.effort, samples=survey.effort.samples // 4)
+    while True:
+        survey = Survey(Workspace(found.rig, found.pose_margin, found.actuator_margin), effort, survey.rng)
+        survey.samples = np.vstack([survey.samples, known])
+        hard, conditioning = survey.worst_conditioned()
+        needed = survey.pose_errors(hard, found.actuator_margin).max(axis=0)
+        if _condition(conditioning[0]) > MAX_CONDITION or np.all(needed <= found.pose_margin):
+            return survey, hard, conditioning
+        found.pose_margin = np.maximum(found.pose_margin, _MARGIN_ALLOWANCE * needed)
 
 
 def _condition(conditioning: float) -> float:

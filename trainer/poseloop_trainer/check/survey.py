@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -74,12 +75,15 @@ class Survey:
         states, scores = self._lowest(less_turn, self.effort.searches // 4)
         return states[0], -float(scores[0])
 
-    def pose_error(self, noise: Floats) -> Floats:
-        """(6,): the most that each pose axis moves when every actuator is off by up to its `noise`."""
+    def pose_errors(self, states: Floats, noise: Floats) -> Floats:
+        """(n, 6): how far each pose axis can move when every actuator is off by up to its `noise`."""
+        jacobians = geometry.forward_jacobian(self.rig, states[:, :6], self.workspace.values(states))
+        return np.asarray(np.abs(jacobians) @ noise)
 
-        def errors(states: Floats) -> Floats:
-            jacobians = geometry.forward_jacobian(self.rig, states[:, :6], self.workspace.values(states))
-            return np.asarray(np.abs(jacobians) @ noise)
+    def worst_pose_errors(self, noise: Floats) -> Floats:
+        """(6,): the largest of the `pose_errors` in the workspace."""
+
+        errors = partial(self.pose_errors, noise=noise)
 
         def score(trials: Floats, axes: Floats) -> tuple[Floats, Floats]:
             each = errors(trials.reshape(-1, trials.shape[-1])).reshape(*trials.shape[:2], 6)
