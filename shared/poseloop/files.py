@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tomllib
 from pathlib import Path
 from typing import TypeVar
@@ -88,12 +89,30 @@ def _leaves(kind: inspect.Type) -> list[inspect.Type]:
     return _leaves(kind.item_type) if isinstance(kind, inspect.CollectionType) else [kind]
 
 
-def write_atomic(path: StrPath, data: bytes) -> None:
-    """Replace `path` with `data`. After a crash or a full disk, the old contents are still there."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+def require_writable(target: StrPath, *inputs: StrPath | None) -> None:
+    """Refuse now an output that would fail, or destroy an input, only after the work is done."""
+    path = Path(target).resolve()
+    if path in [Path(other).resolve() for other in inputs if other]:
+        raise InputError(f"{target}: this is already an input or output of this command; give another name")
+    if (path.exists() and not path.is_file()) or not (
+        path.parent.is_dir() and os.access(path.parent, os.W_OK)
+    ):
+        raise InputError(f"{target}: cannot write there; give a file in a folder that exists and is writable")
+
+
+def write_atomic(path: StrPath, data: bytes, *, follow_link: bool = True) -> None:
+    """Replace `path` with `data`. After a crash or a full disk, the old contents are still there.
+
+    In a folder that a less trusted user can write to, pass follow_link=False.
+    """
+    target = Path(path).resolve() if follow_link else Path(path)
+    if follow_link and target.exists() and not target.is_file():
+        raise InputError(f"{path}: cannot write: it is not an ordinary file")
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
     try:
-        with open(draft, "wb") as file:
+        with open(draft, "xb") as file:
+            if follow_link and target.exists():
+                shutil.copymode(target, draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -106,5 +125,5 @@ def write_atomic(path: StrPath, data: bytes) -> None:
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
     finally:
-        if draft.exists():
+        if os.path.lexists(draft):
             draft.unlink()

@@ -112,6 +112,14 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
         length = self.resolution or 0.001 / MM_PER_UNIT[self.unit]
         return _constant([self.angle_resolution if unit == "deg" else length for unit in self.actuator_units])
 
+    @property
+    def allowed_disagreement(self) -> float:
+        """A hybrid's max_disagreement, or its default.
+
+        Rounding alone makes up to two counts. 0.05 mm in one leg of the SG-III means 0.02 degrees of yaw.
+        """
+        return self.max_disagreement or max(0.05 / MM_PER_UNIT[self.unit], 10 * float(self.resolutions[0]))
+
     def inverse(self, pose: ArrayLike, lift: ArrayLike | None = None) -> Floats:
         """Actuator values for one pose (6,) or many (n, 6); NaN where no value exists.
 

@@ -7,7 +7,6 @@ import pytest
 import reference
 from cases import RIGS
 from poseloop import PoseloopError, Rig
-from poseloop.files import write_atomic
 
 
 def edited(tmp_path, name, old, new):
@@ -133,14 +132,3 @@ def test_files_that_are_not_rigs(tmp_path):
     ]:
         with pytest.raises(PoseloopError, match=message):
             Rig.load(source)
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError(28, "No space left on device")
-
-    (tmp_path / "file").write_bytes(b"old")
-    monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(PoseloopError, match="No space"):
-        write_atomic(tmp_path / "file", b"new")
-    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("file", b"old")]

@@ -53,6 +53,11 @@ def load_bundle(source: StrPath) -> Bundle:
     return Store(source).current() if Path(source).is_dir() else Bundle.load(source)
 
 
+def _write(path: Path, data: bytes) -> None:
+    # The service can write here, and must not be able to steer the writes of a deploy run by root.
+    write_atomic(path, data, follow_link=False)
+
+
 class Store:
     def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder)
@@ -73,13 +78,13 @@ class Store:
         return bundle
 
     def add(self, bundle: Bundle) -> None:
-        write_atomic(self._path(bundle.checksum), bundle.data)
+        _write(self._path(bundle.checksum), bundle.data)
 
     def prepare(self, checksum: str) -> None:
         """Do all that takes disk space for making an added bundle current. Needs the runtime lock."""
         old = self.read(Installed)
         previous = None if not old else old.previous if old.current == checksum else old.current
-        write_atomic(self.folder / _NEXT, msgspec.json.encode(Installed(checksum, previous)) + b"\n")
+        _write(self.folder / _NEXT, msgspec.json.encode(Installed(checksum, previous)) + b"\n")
 
     def commit(self) -> None:
         """Make the prepared bundle current."""
@@ -121,7 +126,7 @@ class Store:
             raise InputError(f"{path}: {error.strerror}; check the folder") from None
 
     def write(self, note: msgspec.Struct) -> None:
-        write_atomic(self._note(type(note)), msgspec.json.encode(note) + b"\n")
+        _write(self._note(type(note)), msgspec.json.encode(note) + b"\n")
 
     def remove(self, kind: type[msgspec.Struct]) -> None:
         self._note(kind).unlink(missing_ok=True)
@@ -129,7 +134,7 @@ class Store:
     def lock(self, name: str) -> int | None:
         """A descriptor that holds the lock until it is closed or its process dies. None if it is taken."""
         # Opened for reading, so that root's lock file does not keep the service's user out.
-        descriptor = os.open(self.folder / f"{name}.lock", os.O_RDONLY | os.O_CREAT, 0o644)
+        descriptor = os.open(self.folder / f"{name}.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -1,6 +1,5 @@
 """`poseloop train`."""
 
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 
 from poseloop import Rig
 from poseloop.errors import InputError
+from poseloop.files import require_writable
 from poseloop_trainer import pipeline
 from poseloop_trainer.training.summary import facts, write_report
 
@@ -47,10 +47,9 @@ def train(
     machine = Rig.load(rig)
     if not 0.01 <= period_ms <= 1000:
         raise InputError(f"--period-ms is {period_ms}; it must be from 0.01 to 1000")
-    taken = [Rig.locate(rig), *([Path(log)] if log else [])]
-    for target in filter(None, (output, report)):
-        _require_writable(target, taken)
-        taken.append(target)
+    require_writable(output, Rig.locate(rig), log)
+    if report:
+        require_writable(report, Rig.locate(rig), log, output)
 
     columns = ("{task.description:<18}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True)) as bars:
@@ -66,13 +65,3 @@ def train(
         print(f"  {label + ':':<12}{text}", file=sys.stderr)
     if report:
         write_report(training, report)
-
-
-def _require_writable(target: Path, taken: list[Path]) -> None:
-    """Refuse now what would fail, or destroy an input, only after training."""
-    if target.resolve() in [path.resolve() for path in taken]:
-        raise InputError(
-            f"{target}: this file is already an input or output of this command; give another name"
-        )
-    if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
-        raise InputError(f"{target}: cannot write there; give a file in a folder that exists and is writable")

@@ -8,7 +8,6 @@ from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.geometry import stage_coordinates, stage_jacobian
 from poseloop.kernel import layout
-from poseloop.rig import MM_PER_UNIT
 from poseloop_trainer.training.design import Design
 from poseloop_trainer.training.levenberg import fit_network
 from poseloop_trainer.training.run import Run
@@ -22,15 +21,10 @@ _ATTEMPTS = 3
 _DISAGREEMENT = 0.01
 
 
-def default_disagreement(rig: Rig) -> float:
-    """Rounding alone makes up to two counts. 0.05 mm in one leg of the SG-III would mean 0.02 degrees of yaw."""
-    return max(0.05 / MM_PER_UNIT[rig.unit], 10 * float(rig.resolutions[0]))
-
-
 def hybrid_designs(run: Run, base: Design) -> Iterator[Design]:
     """Each later design is trained for longer, and has seen the poses that were missed."""
     rig = run.rig
-    base = base.changed(max_disagreement=rig.max_disagreement or default_disagreement(rig))
+    base = base.changed(max_disagreement=rig.allowed_disagreement)
     for attempt in range(1, 1 + _ATTEMPTS):
         poses, q = run.samples(_SAMPLES)
         stages = stage_coordinates(rig, poses, q[:, 7])
