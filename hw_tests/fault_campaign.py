@@ -66,7 +66,7 @@ class Campaign:
         self.plant, self.client, self.sim, self.tally = plant, plant.client, plant.sim, tally
         self.dice, self.targets = random.Random(seed), np.random.default_rng(seed)
         self.period_ns = round(plant.client.site.period_ms * 1e6)
-        self.last_target: dict[int, tuple[int, float]] = {}
+        self.last_target: dict[int, tuple[int, int, float]] = {}
         self.unpowered = set(range(6))
         self.encoder_error: dict[int, float] = {}
         self.reading = self.client.read()
@@ -185,11 +185,12 @@ class Campaign:
                 continue
             wiring, (low, high) = self.client.site.drives[drive], self.plant.rig.strokes[drive]
             target = wiring.zero + struct.unpack(">i", struct.pack(">2H", *words))[0] / wiring.counts_per_unit
-            last_ns, last = self.last_target.get(drive, (at_ns, np.nan))
-            self.last_target[drive] = at_ns, target
+            # A write is stamped when the simulator gets to it. It was sent after the stamp before that.
+            sent_after_ns, last_ns, last = self.last_target.get(drive, (at_ns, at_ns, np.nan))
+            self.last_target[drive] = sent_after_ns if at_ns == last_ns else last_ns, at_ns, target
             self.tally.set_points += 1
-            # A drive that was kept waiting may get the writes of a few periods close together.
-            reach = SPEED * min(at_ns - last_ns + 3 * self.period_ns, MISSED_CYCLES * self.period_ns) / 1e9
+            elapsed_ns = min(at_ns - sent_after_ns + self.period_ns, MISSED_CYCLES * self.period_ns)
+            reach = SPEED * elapsed_ns / 1e9
             if not (low <= target <= high and abs(target - last) <= reach + 0.002):
                 lead = target - self.sim.truth(at_ns).q[drive]
                 if min(abs(lead), abs(lead - self.encoder_error.get(drive, 0))) > 0.1:
