@@ -141,7 +141,7 @@ class _Hybrid(Linkage):
 
     @property
     def allowed_misfit(self) -> float:
-        return (self.rig.max_disagreement or 50 * float(self.rig.resolutions.max())) / self.size
+        return self.rig.allowed_disagreement / self.size
 
     def coordinates(self, poses: Floats, q: Floats) -> Floats:
         return geometry.stage_coordinates(self.rig, poses, q[:, -1])

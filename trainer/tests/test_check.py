@@ -98,6 +98,14 @@ def test_the_command_reports_what_encoder_resolution_costs(capsys, tmp_path):
     assert "Worst pose error" in (tmp_path / "check.html").read_text()
 
 
+def test_the_report_never_replaces_the_rig_file(tmp_path):
+    path = tmp_path / "rig.toml"
+    path.write_bytes(WIDE.read_bytes())
+    with pytest.raises(PoseloopError, match="already an input"):
+        check(str(path), report=path)
+    assert path.read_bytes() == WIDE.read_bytes()
+
+
 def test_twins_are_found_when_the_strokes_hide_the_singularity_between_them():
     """The mirror image below the base is within stroke, and every pose on the way there is not."""
     rig = Rig.load("rubin-camera")

@@ -41,6 +41,6 @@ def test_the_command_writes_one_standard_graph(tmp_path):
 def test_the_bundle_is_never_overwritten(tmp_path):
     bundle = tmp_path / "rig.bundle"
     shutil.copy(stored_bundle("ybt6-250"), bundle)
-    with pytest.raises(InputError, match="the bundle itself"):
+    with pytest.raises(InputError, match="already an input"):
         export(bundle, onnx=bundle)
     assert bundle.read_bytes() == stored_bundle("ybt6-250").read_bytes()

@@ -5,6 +5,7 @@ from pathlib import Path
 from cyclopts.types import NonNegativeInt
 
 from poseloop import Rig
+from poseloop.files import require_writable
 from poseloop_trainer.check import check_rig
 
 
@@ -22,7 +23,10 @@ def check(rig: str, /, *, seed: NonNegativeInt = 0, report: Path | None = None) 
     report
         Write an HTML report here, even if the rig is refused.
     """
-    verdict = check_rig(Rig.load(rig), seed)
+    machine = Rig.load(rig)
+    if report:
+        require_writable(report, Rig.locate(rig))
+    verdict = check_rig(machine, seed)
     if report:
         from poseloop_trainer.check.page import check_report  # loads matplotlib
 

@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 
 from poseloop import Solver
-from poseloop.errors import InputError
-from poseloop.files import write_atomic
+from poseloop.files import require_writable, write_atomic
 from poseloop_trainer.export import export_onnx
 
 
@@ -22,8 +21,7 @@ def export(bundle: Path, /, *, onnx: Path, double: bool = False) -> None:
         Use float64. Otherwise the graph is float32, unless that is too coarse for the rig's travel.
     """
     solver = Solver.load(bundle)
-    if onnx.exists() and onnx.samefile(bundle):
-        raise InputError(f"{onnx}: that is the bundle itself; name another file")
+    require_writable(onnx, bundle)
     result = export_onnx(solver, double)
     write_atomic(onnx, result.model.SerializeToString())
     print(

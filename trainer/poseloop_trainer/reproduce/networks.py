@@ -103,8 +103,8 @@ def table_7(lab: Lab) -> Outcome:
             "The DQ-BPNN beats the BPNN on every axis.",
             ratios[0].max() < 1,
             f"Its RMSE is {ratios[0].min():.2f} to {ratios[0].max():.2f} times the BPNN's on the paper's box, "
-            f"and {ratios[1].min():.2f} to {ratios[1].max():.2f} times on the checked travel. On the box, "
-            "most of either network's error is the ambiguity named next.",
+            f"and {ratios[1].min():.2f} to {ratios[1].max():.2f} times on the checked travel. The box's "
+            "ambiguity, named next, limits both.",
         ),
         Claim(
             f"The DQ-BPNN reaches an R2 of {printed_fit.min()} to {printed_fit.max()} on that box.",
