@@ -40,8 +40,11 @@ class Reading(SimpleNamespace):
 class CommandError(PoseloopError):
     """A command that was refused or ended early. `cause`, `subject` and `limit` are the runtime's."""
 
-    def __init__(self, cause: Cause, subject: int = 0, limit: float = 0.0) -> None:
-        super().__init__(explain(cause, subject, float(f"{limit:.7g}")))
+    def __init__(self, cause: Cause, subject: int = 0, limit: float = 0.0, fault: Cause = Cause.NONE) -> None:
+        text = explain(cause, subject, float(f"{limit:.7g}"))
+        if cause == Cause.FAULT_LATCHED and fault:
+            text += f" The fault is {explain(fault, subject)}"
+        super().__init__(text)
         self.cause, self.subject, self.limit = cause, subject, limit
 
 
@@ -268,7 +271,7 @@ class Client:
                 raise CommandError(reading.fault, reading.fault_subject)
             raise PoseloopError("the runtime restarted, or another client took command; nothing was repeated")
         if reading.progress in (Progress.ABORTED, Progress.ERROR):
-            raise CommandError(reading.cause, reading.subject, reading.limit)
+            raise CommandError(reading.cause, reading.subject, reading.limit, reading.fault)
         return bool(reading.progress == Progress.DONE)
 
     def _follow(

@@ -18,6 +18,9 @@ from poseloop_edge.recorder.settings import RecorderSettings
 
 _THIS_MACHINE = ("127.0.0.1", "::1")
 
+# Healthy drives, gateways and networks pause for tens of ms. This is still short beside the ramp of a stop.
+_HICCUP_MS = 80.0
+
 
 class Tls(Table, frozen=True):
     """PEM files for mutual TLS. `ca` signs both ends; the client pair is for poseloop's own commands."""
@@ -91,7 +94,7 @@ class _SiteFile(Table, frozen=True, kw_only=True):
     max_age_ms: Annotated[float, Meta(gt=0, le=60_000)] = 0.0
     heartbeat_ms: Annotated[float, Meta(gt=0, le=60_000)] = 0.0
     watchdog_ms: Annotated[float, Meta(gt=0, le=60_000)] = 0.0
-    missed_cycles: Annotated[int, Meta(ge=1, le=1000)] = 5
+    missed_cycles: Annotated[int, Meta(ge=1, le=1000)] = 0
     realtime: bool = True
     core: Annotated[int, Meta(ge=0)] | None = None
     state: str | None = None
@@ -102,6 +105,8 @@ class _SiteFile(Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.missed_cycles:
+            force_setattr(self, "missed_cycles", max(5, int(_HICCUP_MS / self.period_ms)))
         for key, default_ms in (("max_age_ms", 20.0), ("heartbeat_ms", 500.0), ("watchdog_ms", 250.0)):
             value = getattr(self, key)
             if not value:

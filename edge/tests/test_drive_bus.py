@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import struct
 import threading
 import time
 
@@ -42,6 +43,10 @@ def pair(any_link):
 def tcp(tmp_path):
     with wired(tmp_path, pose=OFF_HOME) as pair:
         yield pair
+
+
+def signed(words):
+    return struct.unpack(">i", struct.pack(">2H", *words))[0]
 
 
 def settle_at(bus, targets):
@@ -178,7 +183,61 @@ def test_writes_do_not_pile_up_for_a_drive_that_does_not_answer(tcp):
     for _ in range(10):
         bus.set_targets(targets)
         exchange(bus, 20)
-    assert sim.drives()[0].writes - before <= 3
+    assert sim.drives()[0].writes - before <= 6  # those of the first 100 ms
+
+
+def test_a_drive_that_misses_a_few_quick_cycles_still_gets_its_halt(tcp):
+    sim, bus = tcp
+    for _ in range(10):  # a busy machine may take too long over an attempt
+        perform(bus, codes.ENABLE)
+        sim.inject(0, "drop", count=6)
+        for _ in range(5):
+            exchange(bus, 4)
+        bus.command(0, codes.HALT)
+        exchange(bus, 4)
+        sim.clear()
+        until(bus, lambda: not bus.missed.any())
+        if sim.drives()[0].halted:
+            return
+    pytest.fail("the halt was never sent")
+
+
+def test_the_target_follows_a_load_that_sinks_without_torque(tcp):
+    sim, bus = tcp
+    perform(bus, codes.ENABLE)
+    with contextlib.closing(bus_for(sim)) as emergency_stop:
+        perform(emergency_stop, codes.DISABLE, [0])
+    until(bus, lambda: not bus.flags[0] & codes.ENABLED)
+    sim.writes()
+    sim.push(0, sunk := bus.q[0] - 3)
+    until(bus, lambda: abs(bus.q[0] - sunk) < COUNT / 2)
+    exchange(bus)
+    writes = sim.writes()
+    assert {(drive, address) for _, drive, address, _ in writes} == {(0, 11)}
+    assert signed(writes[-1][3]) == bus.counts[0]
+
+
+def test_a_slow_drive_on_a_shared_link_gets_more_than_an_equal_share(tmp_path):
+    with wired(tmp_path, link="gateway") as (sim, bus):
+        sim.inject(0, "delay", seconds=0.3)
+        assert exchange(bus, 1200) in (Status.OK, Status.NO_DATA)
+
+
+def test_drives_on_one_line_get_the_set_points_of_their_own_instants(tmp_path):
+    with wired(tmp_path, **FAST_RTU) as (sim, bus):
+        perform(bus, codes.ENABLE)
+        start, counts, waits_ns = bus.q.copy(), bus.counts.copy(), []
+        for _ in range(12):
+            bus.set_targets(start)
+            exchange(bus)
+            waits_ns.append(bus.sampled_ns[5] - bus.sampled_ns[0])
+        sim.writes()
+        bus.set_targets(start + 10)
+        exchange(bus)
+        # At 10 mm a period of 1 s, a drive that is written 1 ms earlier must be 10 counts behind.
+        behind = counts + 10_000 - [signed(words) for *_, words in sim.writes()]
+        assert behind[5] == 0 and (np.diff(behind) < 0).all()
+        assert 0.9 * min(waits_ns) < behind[0] * 1e5 < 1.5 * max(waits_ns)
 
 
 def test_a_rebooted_drive_is_not_ok_until_it_is_homed(tcp):

@@ -23,6 +23,7 @@ def test_the_format_1_site_opens_with_safe_defaults():
     site.require_match(Rig.load("ybt6-250"))
     assert (site.motion, site.period_s, site.plc.address) == (False, 0.004, ("127.0.0.1", 5020))
     assert (site.max_age_ms, site.heartbeat_ms, site.watchdog_ms) == (20, 500, 250)
+    assert site.missed_cycles == 20
     assert site.plc.may_write("127.0.0.1")
     assert not site.plc.may_write("192.0.2.7")
 
@@ -30,6 +31,7 @@ def test_the_format_1_site_opens_with_safe_defaults():
 def test_timeouts_follow_a_long_period(tmp_path):
     site = Site.load(edited(tmp_path, "period_ms = 4.0", "period_ms = 200"))
     assert (site.max_age_ms, site.heartbeat_ms, site.watchdog_ms) == (800, 800, 800)
+    assert site.missed_cycles == 5
 
 
 def test_writers_are_addresses_or_networks(tmp_path):

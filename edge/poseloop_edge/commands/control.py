@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -82,7 +82,8 @@ def move(
 def jog(actuator: Actuator, distance: float, /, *, site: SiteFile, speed: Speed = 1.0) -> None:
     """Move one actuator by a distance, and print the actuator values. It needs no pose. Ctrl-C stops."""
     with Client.open(site) as client:
-        _print_actuators(client.jog(actuator, distance, speed=speed).actuators)
+        client.jog(actuator, distance, speed=speed)
+        _print_actuators(_whole(lambda: client.read().actuators))
 
 
 def home(actuator: Actuator = 0, /, *, site: SiteFile) -> None:
@@ -95,7 +96,7 @@ def zero(actuator: Actuator, value: float, /, *, site: SiteFile) -> None:
     """Declare that an actuator is now at this value. The new zero is kept across restarts."""
     with Client.open(site) as client:
         client.zero(actuator, value)
-        _print_actuators(client.read().actuators)
+        _print_actuators(_whole(lambda: client.read().actuators))
 
 
 def frame(which: Literal["pivot", "work", "tool"] | None = None, /, *values: float, site: SiteFile) -> None:
@@ -173,9 +174,17 @@ def _say(reading: Reading) -> None:
     print(describe_state(reading), file=sys.stderr)
 
 
+def _whole(read: Callable[[], Floats]) -> Floats:
+    """Values with no NaN, if some come within a second. One late reply is no reason to print none."""
+    give_up = time.monotonic() + 1.0
+    while np.isnan(values := read()).any() and time.monotonic() < give_up:
+        time.sleep(0.002)
+    return values
+
+
 def _print_pose(client: Client) -> None:
     write_header(sys.stdout.buffer, AXES)
-    write_rows(sys.stdout.buffer, client.read_details().work_pose[None])
+    write_rows(sys.stdout.buffer, _whole(lambda: client.read_details().work_pose)[None])
 
 
 def _print_actuators(q: Floats) -> None:

@@ -19,6 +19,7 @@ from poseloop.bundle import Bundle
 from poseloop.kernel import codes
 from poseloop.solver import Solver
 from poseloop_edge.drives.codes import ARMED as _ARMED
+from poseloop_edge.drives.codes import DONE, FAILED, HALT
 from poseloop_edge.motion.codes import Cause, Progress
 from poseloop_edge.motion.messages import Command, Refusal
 from poseloop_edge.motion.pilot import Pilot
@@ -34,6 +35,7 @@ cdef int ARMED = _ARMED
 
 # Far longer than any controlled stop. After it, the drives are left to their own watchdogs.
 cdef int64_t PARKING_NS = 10_000_000_000
+cdef int HALT_CYCLES = 20
 
 
 cdef class Loop:
@@ -81,6 +83,25 @@ cdef class Loop:
 
     def run(self, int service_pid):
         """Cycle until told to shut down or the service dies, and then until the drives hold."""
+        try:
+            self.cycle_until_parked(service_pid)
+        except Exception:
+            # Left alone, a homing or point-to-point drive would go on, and any other would stay armed.
+            if self.supervisor.enabled:
+                self.halt_drives()
+            raise
+
+    cdef halt_drives(self):
+        """The last resort, which needs only the bus."""
+        for attempt in range(HALT_CYCLES):
+            for i, progress in enumerate(self.bus.progress):
+                if not attempt or progress == FAILED:
+                    self.bus.command(i, HALT)
+            self.bus.exchange(self.metronome.wait() + self.window_ns)
+            if (self.bus.progress == DONE).all():
+                break
+
+    cdef cycle_until_parked(self, int service_pid):
         while self.exit_cause is None:
             self.cycle(self.metronome.wait())
             if getppid() != service_pid:

@@ -41,7 +41,7 @@ cdef class Bus:
         wiring = self._wiring = Wiring(drives, strokes)
         if len(wiring.links) > MAX_LINKS:
             raise InputError(f"the site has more than {MAX_LINKS} links")
-        period_ns = round(period_ms * 1e6)
+        period_ns = self._period_ns = round(period_ms * 1e6)
         watchdog_ms = min(watchdog_ms or max(250, math.ceil(10 * period_ms)), 0xFFFF)
         self.window_ns = round(_WINDOW * period_ns)
         self.profiles = wiring.profiles
@@ -50,6 +50,10 @@ cdef class Bus:
             Line(link, [self.stations[i] for i in members],
                  wiring.gap_ns(link) if isinstance(link, RtuLink) else 0, period_ns)
             for link, members in wiring.links.items()
+        ]
+        # For each drive, the first on its link.
+        self._firsts = [
+            members[0] for index in range(len(drives)) for members in wiring.links.values() if index in members
         ]
         self._writers = [
             Writer(station, profile, drive.counts_per_rev or 0.0, watchdog_ms)
@@ -131,7 +135,7 @@ cdef class Bus:
         cdef long long started = clock_ns()
         if self._may_write:
             for index in range(len(self._writers)):
-                (<Writer>self._writers[index]).stage()
+                (<Writer>self._writers[index]).stage(started)
         for line in self.lines:
             line.begin(started)
             line.advance(deadline_ns, 0)
@@ -143,7 +147,21 @@ cdef class Bus:
         for index in range(len(self._writers)):
             (<Writer>self._writers[index]).settle(started)
             self._publish(index)
+        if self._may_write and len(self.lines) < len(self._writers):
+            self._note_head_starts()
         return status
+
+    cdef _note_head_starts(self):
+        """Drives that share a link get their set-points one after another. Tell each how early it is."""
+        cdef Py_ssize_t index, count = len(self._writers)
+        cdef long long wait, longest = 0
+        for index in range(count):
+            if self._missed[index]:
+                return
+            longest = max(longest, self._sampled_ns[index] - self._sampled_ns[<Py_ssize_t>self._firsts[index]])
+        for index in range(count):
+            wait = self._sampled_ns[index] - self._sampled_ns[<Py_ssize_t>self._firsts[index]]
+            (<Writer>self._writers[index]).note_head_start(<double>(longest - wait) / self._period_ns)
 
     cdef _collect(self, long long deadline):
         """Sleep until a line can go on, and let it, until all are done."""
@@ -215,6 +233,7 @@ cdef class Bus:
 
     def set_zero(self, Py_ssize_t index, double zero):
         self.stations[index].decoder.set_zero(zero)
+        self._writers[index].forget_target()
         self.zeros[index] = zero
         self.accept(index)
 

@@ -16,13 +16,15 @@ cdef class Line:
     cdef int fd, _turn
     cdef bint awaiting, _connected
     cdef long long wake_ns
+    cdef long long[::1] _usual_ns
     cdef long long _byte_ns, _gap_ns, _patience_ns
-    cdef long long _retry_ns, _quiet_ns, _unanswered_ns, _sampled_ns, _turn_ends_ns
+    cdef long long _retry_ns, _quiet_ns, _unanswered_ns, _sampled_ns, _turn_began_ns, _turn_ends_ns
 
     cdef begin(self, long long now)
     cdef advance(self, long long deadline, short events)
     cdef bint on_last_request(self) except -1
     cdef _connect(self, long long now)
+    cdef long long _allowance_ns(self, long long remaining) noexcept
     cdef _send(self, long long now, long long deadline)
     cdef Py_ssize_t _receive(self, short events) except -2
     cdef _lose(self, str problem)

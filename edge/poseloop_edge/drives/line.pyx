@@ -4,10 +4,12 @@
 import errno as errors
 import os
 import socket
+from array import array
 
 from poseloop.kernel.codes import DRIVE_SILENT
 from poseloop_edge.drives.link import RtuLink
 from poseloop_edge.modbus.client import BROKEN, WAITING
+from poseloop_edge.modbus.codec import GOOD as _GOOD
 
 from cpython.bytearray cimport PyByteArray_AS_STRING
 from libc.errno cimport EAGAIN, EINTR, errno
@@ -21,6 +23,7 @@ from poseloop_edge.modbus.codec cimport expected_length
 cdef extern from "<poll.h>":
     enum: POLLERR, POLLHUP
 
+cdef int GOOD = _GOOD
 cdef long long _RETRY_NS = 50_000_000
 cdef long long _CONNECT_NS = 1_000_000_000
 
@@ -46,6 +49,8 @@ cdef class Line:
         self.fd = -1
         self._byte_ns = link.byte_ns if rtu else 0
         self._gap_ns = gap_ns
+        # How long each drive's last good turn took, by the number of drives then left. 0 if it has had none.
+        self._usual_ns = array("q", [0] * (len(stations) + 1))
         # A pulled cable gives no error, so a connection that stays silent this long is made anew.
         self._patience_ns = max(250_000_000, 4 * period_ns)
 
@@ -104,6 +109,8 @@ cdef class Line:
             if verdict != WAITING:
                 self._unanswered_ns = 0
                 self.finished_ns = now
+                if verdict == GOOD and self.channel.left != self._turn:
+                    self._usual_ns[self._turn] = now - self._turn_began_ns
             elif now >= self._turn_ends_ns:
                 self.channel.give_up()
             else:
@@ -112,9 +119,8 @@ cdef class Line:
         while self.channel.left and not self.awaiting:
             now = clock_ns()
             if self._turn != self.channel.left:
-                # Each drive gets an equal share of the time that remains, so a silent one starves no other.
-                self._turn = self.channel.left
-                self._turn_ends_ns = now + (deadline - now) // self.channel.left
+                self._turn, self._turn_began_ns = self.channel.left, now
+                self._turn_ends_ns = now + self._allowance_ns(deadline - now)
             if self.channel.client.rtu:
                 self.channel.client.clear()
                 if self._receive(events) < 0:
@@ -123,6 +129,17 @@ cdef class Line:
                     self.wake_ns = self._quiet_ns
                     return
             self._send(now, deadline)
+
+    cdef long long _allowance_ns(self, long long remaining) noexcept:
+        """The present drive's usual time and half of what all can spare, or an equal share if that is more.
+
+        So a slow drive gets what it needs, and a silent one starves no other.
+        """
+        cdef long long share = remaining // self._turn, spare = remaining
+        cdef int turn
+        for turn in range(1, self._turn + 1):
+            spare -= self._usual_ns[turn] or share
+        return max(share, (self._usual_ns[self._turn] or share) + spare // 2)
 
     cdef bint on_last_request(self) except -1:
         """Whether nothing remains to be sent, so that nothing is lost by reading the reply later."""

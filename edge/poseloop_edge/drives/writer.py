@@ -24,8 +24,10 @@ _SEQUENCES = {
     codes.MOVE: "move",
 }
 
-# A drive that has missed this many cycles in a row gets no writes, so none can pile up on the way to it.
+# A drive whose replies are late may still hear its set-points and its halt. One that has been silent for
+# this many cycles and this long gets no writes: they could pile up, or reach it after a reboot.
 _MISSED_WITHOUT_WRITES = 3
+_SILENT_WITHOUT_WRITES_NS = 100_000_000
 
 # A drive may take this long to drop its homed bit, which until then says nothing about the new homing.
 _HOMING_STARTS_NS = 500_000_000
@@ -60,7 +62,10 @@ class Writer:
         self._step_staged = self._armed = self._enabled = self._was_implausible = self._homing = False
         self._done_ns = 0
         self.progress = IDLE
-        self.target = nan
+        self.target = self._last_target = nan
+        self._delay = 0.0  # of the set-points, in periods
+        self._resting = True
+        self._slack = False  # it lost torque by itself, and has not been given it again
 
     def flags(self) -> int:
         """The decoder's flags, with what only the writer knows."""
@@ -82,6 +87,8 @@ class Writer:
         self._action = action
         self._armed = self._armed and action == codes.MOVE
         self._homing = action == codes.HOME
+        self._slack = self._slack and action in (codes.HALT, codes.RESET)
+        self._last_target = nan
         self.progress = BUSY if supported else FAILED
 
     def start_move(self, target: float, speed: float, accel: float) -> None:
@@ -109,26 +116,50 @@ class Writer:
         ends = [(q - decoder.zero) * decoder.counts_per_unit - self._lowest_raw for q in (low, high)]
         return ends[0] // decoder.wrap == ends[1] // decoder.wrap
 
-    def stage(self) -> None:
+    def note_head_start(self, periods: float) -> None:
+        """The drive was asked this long before the last one. Its set-points are to be that much older.
+
+        All drives then trace the path in step. The delay is learnt only at rest, so it changes no speed.
+        """
+        if self._resting:
+            self._delay += (min(periods, 1.0) - self._delay) / 4
+
+    def forget_target(self) -> None:
+        """The next set-point does not follow on from the last, as after a change of zero."""
+        self._last_target = nan
+
+    def stage(self, now_ns: int) -> None:
         """Hand the station this exchange's write: the next step of a sequence, or else the set-point."""
         station = self._station
-        target = self.target
-        self.target = nan
+        decoder = station.decoder
+        target, step = self.target, self.target - self._last_target
+        self.target, self._last_target = nan, target
+        self._resting = not abs(step) > 0
+        if not self._resting:
+            target -= self._delay * step
         self._step_staged = station.written = False
-        reachable = not station.link_lost and station.decoder.missed < _MISSED_WITHOUT_WRITES
+        reachable = not station.link_lost and (
+            decoder.missed < _MISSED_WITHOUT_WRITES or now_ns - decoder.sampled_ns < _SILENT_WITHOUT_WRITES_NS
+        )
         if self.progress == BUSY:
             if reachable:
                 self._stage_step()
             else:
                 self.progress = FAILED
-        elif reachable and self._armed and self._enabled and self._target_words and abs(target) < 1e300:
-            raw = self._raw(target)
-            if self._fits(raw):
-                for at in range(len(self._stream_data)):
-                    station.write_data[at] = self._stream_data[at]
-                put_number(station.write_data, self._target_at, self._target_words, self._low_first, raw)
-                station.write_address = self._stream_address
-                station.write_count = len(self._stream_data) // 2
+        elif reachable and self._armed and self._enabled and abs(target) < 1e300:
+            self._stage_target(self._raw(target))
+        elif self._slack and not decoder.missed and decoder.counts != decoder.last_counts:
+            # Its load is sinking. If torque came back by itself, the drive would leap to its old target.
+            self._stage_target(decoder.raw)
+
+    def _stage_target(self, raw: int) -> None:
+        station = self._station
+        if self._target_words and self._fits(raw):
+            for at in range(len(self._stream_data)):
+                station.write_data[at] = self._stream_data[at]
+            put_number(station.write_data, self._target_at, self._target_words, self._low_first, raw)
+            station.write_address = self._stream_address
+            station.write_count = len(self._stream_data) // 2
 
     def settle(self, now_ns: int) -> None:
         """Take in how the exchange that began at `now_ns` went, and disarm on any break in control."""
@@ -149,6 +180,9 @@ class Writer:
         if self._reports_enabled:
             self._enabled = decoder.flags & ENABLED != 0
         implausible = decoder.flags & SUSPECT != 0
+        self._slack = (self._slack or (was_enabled and self._armed)) and not (
+            self._enabled or implausible or station.link_lost
+        )
         away_ns = now_ns - (decoder.sampled_ns if decoder.missed else decoder.last_sampled_ns or now_ns)
         if (
             station.link_lost

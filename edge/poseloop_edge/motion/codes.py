@@ -57,7 +57,7 @@ class State(_Described):
     """What the runtime is doing with the drives."""
 
     READ_ONLY = 0, "The site or a drive's profile allows no writes."
-    DISABLED = 1, "Not enabled. Nothing is written to the drives."
+    DISABLED = 1, "Not enabled, so nothing can be moved."
     ENABLING = 2, "Carrying out an enable, disable, reset or zero."
     READY = 3, "Holding position, ready for any command."
     MOVING = 4, "Carrying out a move or a jog."

@@ -114,6 +114,8 @@ class Health:
         inputs = self.inputs
         if self.lost:
             return Cause.DRIVE_LOST, first(self.lost)
+        if inputs.faulted:
+            return Cause.DRIVE_FAULT, first(inputs.faulted)
         if inputs.suspect:
             return Cause.IMPLAUSIBLE, first(inputs.suspect)
         if self.referenced != self.all:

@@ -1,0 +1,43 @@
+"""The control loop, run in this process so that an exception can be raised inside it."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from poseloop import Solver
+from poseloop_edge.control.loop import Loop
+from poseloop_edge.motion.codes import Code, State
+from poseloop_edge.record import ORDER
+from poseloop_edge.shared_memory import Shared
+from poseloop_edge.site import Site
+from support import stored_bundle
+from wired import wired
+
+
+def test_an_unexpected_exception_halts_the_drives_with_torque_on(tmp_path):
+    settings = {"watchdog_ms": 60_000, "missed_cycles": 1000}
+    with wired(tmp_path, period_ms=20, settings=settings) as (sim, bus):
+        site = Site.load(sim.site)
+        shared = Shared(site.period_s)
+        loop = Loop(site, Solver.load(stored_bundle("ybt6-250")), bus, shared)
+
+        def meddle(*_):
+            record = shared.records.latest()
+            if record["state"] == State.READY:
+                raise ZeroDivisionError
+            if record["cycle"] and not shared.orders.written:
+                order = np.zeros((), ORDER)
+                order["code"], order["posted_ns"] = Code.ENABLE, record["time_ns"]
+                shared.orders.push(order)
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+        before = signal.signal(signal.SIGALRM, meddle)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        try:
+            with pytest.raises(ZeroDivisionError):
+                loop.run(os.getppid())
+        finally:
+            signal.signal(signal.SIGALRM, before)
+        assert [(drive.halted, drive.enabled) for drive in sim.drives()] == [(True, True)] * 6
