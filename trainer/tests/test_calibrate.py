@@ -142,8 +142,14 @@ def test_aligned_points_give_the_true_frames(fitted, tmp_path):
     (tmp_path / "mounts.csv").write_text(
         "name,X,Y,Z\n" + "".join(f"{n + 1},{x},{y},{z}\n" for n, (x, y, z) in list(enumerate(MOUNTS))[::-1])
     )
-    rig, _ = fitted(q, points, reflectors=str(tmp_path / "mounts.csv"), aligned=True)
+    rig, told = fitted(q, points, reflectors=str(tmp_path / "mounts.csv"))
     assert rms(misses(rig, *visits(machine, 200, rng))) < 0.010
+    assert "taken as aligned" in told
+
+    # With the reflectors' places unknown, the base frame is still the instrument's.
+    rig, told = fitted(q, points)
+    assert np.allclose([leg.base for leg in rig.legs], [leg.base for leg in machine.legs], atol=0.2)
+    assert "only the nominal joints place the platform frame" in told
 
 
 @pytest.mark.parametrize(
@@ -179,7 +185,7 @@ def test_the_command_keeps_the_users_comments_and_files(tmp_path):
     text = text.replace("742.842, -1024.18]", "742.842, -1024.18]  # drawing 12, rev B", 1)
     (rig := tmp_path / "rig.toml").write_text(text)
 
-    assert "would be overwritten" in poseloop("calibrate", rig, table, "-o", table).stderr
+    assert "already an input" in poseloop("calibrate", rig, table, "-o", table).stderr
     (site := tmp_path / "site.toml").write_text('rig = "ybt6-250"')
     with pytest.raises(PoseloopError, match="not a rig file"):
         calibrate(str(rig), str(table), output=site)

@@ -27,9 +27,7 @@ class Measurements:
     remarks: list[str]
 
 
-def read_measurements(
-    rig: Rig, table: str, export: str | None, reflectors: str | None, aligned: bool = False
-) -> Measurements:
+def read_measurements(rig: Rig, table: str, export: str | None, reflectors: str | None) -> Measurements:
     """`export` is a tracker's point list, one group for each row; `reflectors` lists them on the platform."""
     actuators = actuator_columns(rig)
     # Points come first: poses beside them are most likely the commanded ones.
@@ -58,7 +56,7 @@ def read_measurements(
         model = Model(rig, q[whole], measured[whole])
     else:
         model = model_of_points(
-            rig, q[whole], points[whole], _mounts(rig, reflectors, names) if reflectors else None, aligned
+            rig, q[whole], points[whole], _mounts(rig, reflectors, names) if reflectors else None
         )
     return Measurements(
         reader.source,

@@ -10,6 +10,8 @@ from poseloop import Rig, geometry
 from poseloop.arrays import Floats
 from poseloop_trainer.calibration.parameters import Parameter, changed, parameters
 
+FRAMES = ("base", "platform")
+
 _NEWTON_STEPS = 25
 
 
@@ -18,13 +20,13 @@ class Model:
     """Measurements of a rig.
 
     The unknowns are the steps of each parameter and then, if the poses came from reflectors, six for each
-    of `frames`: a shift and turn of the instrument, and of the reflectors on the platform. All are lengths.
+    of `frames`: a shift and turn of the instrument's place in that frame, or the reflectors'. All are lengths.
     """
 
     rig: Rig
     q: Floats
     poses: Floats
-    frames: int = 0
+    frames: tuple[str, ...] = ()  # those of FRAMES that are fitted
     # (n, reflectors, 3): those that gave each pose, in the platform's frame; NaN for one that was not seen.
     reflectors: Floats | None = None
 
@@ -37,7 +39,7 @@ class Model:
         return geometry.rig_size(self.rig)
 
     def start(self) -> Floats:
-        return np.zeros(len(self.parameters) + 6 * self.frames)
+        return np.zeros(len(self.parameters) + 6 * len(self.frames))
 
     def rig_at(self, unknowns: Floats) -> Rig:
         return changed(self.rig, self.parameters, unknowns[: len(self.parameters)])
@@ -46,7 +48,7 @@ class Model:
         if not self.frames:
             return self.poses
         moves = np.zeros((2, 2, 3))
-        moves[: self.frames] = unknowns[len(self.parameters) :].reshape(-1, 2, 3)
+        moves[np.isin(FRAMES, self.frames)] = unknowns[len(self.parameters) :].reshape(-1, 2, 3)
         outer, inner = Rotation.from_rotvec(moves[:, 1] / self.size).as_matrix()
         turns = geometry.rotation_matrices(self.poses[:, 3:], self.rig.rotation)
         positions = (self.poses[:, :3] + turns @ moves[1, 0]) @ outer.T + moves[0, 0]

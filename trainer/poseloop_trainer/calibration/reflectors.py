@@ -1,5 +1,7 @@
 """From reflector points, in an instrument's own frame, to poses in the rig's frame."""
 
+from itertools import compress
+
 import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
@@ -7,11 +9,13 @@ from scipy.spatial.transform import Rotation
 from poseloop import Rig, geometry
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
-from poseloop_trainer.calibration.model import Model, forward
+from poseloop_trainer.calibration.model import FRAMES, Model, forward
 
 # Points whose width is less than this share of their length cannot show a turn about their line.
 _LEAST_WIDTH = 0.02
 _PLACING_ROWS = 100
+# No instrument stands this near the base frame by chance: in radians, and as a share of the rig's size.
+_ALIGNED = 0.1
 
 
 def spans_a_plane(points: Floats) -> Bools:
@@ -21,11 +25,11 @@ def spans_a_plane(points: Floats) -> Bools:
     return np.asarray((seen.sum(axis=-1) >= 3) & (sizes[..., 1] > _LEAST_WIDTH * sizes[..., 0]))
 
 
-def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None, aligned: bool) -> Model:
+def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None) -> Model:
     """`points` is (n, reflectors, 3). `mounts` are the reflectors in the platform's frame, if known.
 
-    Unless the points are `aligned` to the base frame already, the poses are only as good as the nominal
-    rig can place the instrument, and the model's frames do the rest.
+    The nominal rig places the instrument and any unknown reflectors roughly, and the model's frames do the
+    rest. An instrument that comes out at the base frame was aligned to it, and its frame is kept.
     """
     shape = _shape(points)
     if mounts is not None:
@@ -33,9 +37,6 @@ def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None, 
         shape = mounts
     turns, shifts = _align(shape, points)
     unseen = 0 * points.sum(axis=-1, keepdims=True)  # NaN for a reflector that a row lacks
-    if aligned:
-        angles = geometry.euler_angles(turns, rig.rotation, rig.home[3:])
-        return Model(rig, q, np.hstack([shifts, angles]), reflectors=shape + unseen)
 
     starts = np.tile(rig.home, (len(q), 1))
     if rig.lift:
@@ -48,11 +49,15 @@ def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None, 
     outer, outer_shift, inner, inner_shift = _place(
         rig, nominal[rows], turns[rows], shifts[rows], mounts is None
     )
+    off = max(Rotation.from_matrix(outer).magnitude(), np.linalg.norm(outer_shift) / geometry.rig_size(rig))
+    if off < _ALIGNED:
+        outer, outer_shift = np.eye(3), np.zeros(3)
+    frames = tuple(compress(FRAMES, [off >= _ALIGNED, mounts is None]))
 
     angles = geometry.euler_angles(outer @ turns @ inner, rig.rotation, rig.home[3:])
     positions = (turns @ inner_shift + shifts) @ outer.T + outer_shift
     reflectors = (shape - inner_shift) @ inner + unseen
-    return Model(rig, q, np.hstack([positions, angles]), 2 if mounts is None else 1, reflectors)
+    return Model(rig, q, np.hstack([positions, angles]), frames, reflectors)
 
 
 def _centred(points: Floats, seen: Bools) -> tuple[Floats, Floats]:

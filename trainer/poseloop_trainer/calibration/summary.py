@@ -32,11 +32,14 @@ def facts(measured: Measurements, result: Calibration) -> dict[str, str]:
     found["Parameters fitted"] = f"{np.sum(result.fitted)} of {len(result.fitted)}"
     left = [each.name for each, fitted in zip(model.parameters, result.fitted, strict=True) if not fitted]
     found["Not determined, left at nominal"] = ", ".join(left) or "none"
+    if model.reflectors is not None and "base" not in model.frames:
+        found["Instrument"] = "its points lie in the base frame, so they are taken as aligned to it"
     if model.frames:
-        frames = "base frame is" if model.frames == 1 else "base and platform frames are"
-        found["Frames"] = (
-            f"the instrument's place was fitted, so the {frames} known only through the nominal joints, "
-            f"to about {result.frame_error:.2g} {unit}; the errors above are those of moves from pose to pose"
+        remedies = {"base": "align the instrument to the base", "platform": "give --reflectors"}
+        found["Absolute error"] = (
+            f"about {result.frame_error:.2g} {unit}, since only the nominal joints place the "
+            f"{' and the '.join(model.frames)} frame. The errors above are those of moves from pose to pose. "
+            f"For absolute poses, {' and '.join(remedies[each] for each in model.frames)}"
         )
     return found
 

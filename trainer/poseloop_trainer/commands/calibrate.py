@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from poseloop import Rig
 from poseloop.errors import InputError, PoseloopError
-from poseloop.files import read_small, write_atomic
+from poseloop.files import read_small, require_writable, write_atomic
 from poseloop.parts import AXES
 from poseloop.tables import actuator_columns, write_header, write_rows
 from poseloop_trainer.calibration import propose as proposing
@@ -27,7 +27,6 @@ def calibrate(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     points: str | None = None,
     reflectors: str | None = None,
-    aligned: Annotated[bool, Parameter(negative=())] = False,
     report: Path | None = None,
     propose: int | None = None,
 ) -> None:
@@ -45,8 +44,6 @@ def calibrate(
         A laser tracker's export (group, point, X, Y, Z), with one group for each row of the table.
     reflectors
         The reflectors' X, Y, Z in the platform's frame, if they are known.
-    aligned
-        The points are in the rig's base frame already, so do not fit the instrument's. Needs --reflectors.
     report
         Write an HTML report to this file.
     propose
@@ -57,15 +54,10 @@ def calibrate(
         return _print_proposal(nominal, propose)
     if table is None or propose is not None:
         raise InputError("give either a table of measurements, or --propose N on its own")
-    if aligned and not reflectors:
-        raise InputError("--aligned needs --reflectors, to know where the platform's frame is")
-    inputs = [Path(each).resolve() for each in (table, points, reflectors) if each]
-    for target, others in (
-        (output, inputs),
-        (report, [*inputs, Path(rig).resolve(), output and output.resolve()]),
-    ):
-        if target and target.resolve() in others:
-            raise InputError(f"{target} would be overwritten; choose another name")
+    if output:
+        require_writable(output, table, points, reflectors)
+    if report:
+        require_writable(report, table, points, reflectors, Rig.locate(rig), output)
 
     if output and output.is_file() and output.stat().st_size:
         try:
@@ -73,7 +65,7 @@ def calibrate(
         except InputError:
             raise InputError(f"{output} exists, and is not a rig file; choose another name") from None
 
-    measured = read_measurements(nominal, table, points, reflectors, aligned)
+    measured = read_measurements(nominal, table, points, reflectors)
     try:
         result = fitting.calibrate(measured.model)
     except InputError as error:
@@ -91,6 +83,8 @@ def calibrate(
             f"Calibrated on {Path(measured.source).name}: "
             f"{distance:.3g} {nominal.unit} and {angle:.3g} degrees RMS on poses held out."
         )
+        if result.model.frames:
+            remark += f" Absolute poses: about {result.frame_error:.2g} {nominal.unit}."
         text = read_small(Rig.locate(rig)).decode("utf-8-sig")
         write_atomic(output, updated_text(text, nominal, result.rig, remark).encode())
         print(f"Wrote {output}. Train it, and deploy the bundle while the rig is disabled.", file=sys.stderr)
