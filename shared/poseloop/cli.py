@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 
 from cyclopts import App, Group
@@ -94,12 +95,16 @@ def main() -> None:
         _app()()
     except PoseloopError as error:
         sys.exit(f"poseloop: {error}")
+    except KeyboardInterrupt:  # cyclopts sees to this once a command runs, but not while it is imported
+        sys.exit(128 + signal.SIGINT)
     except ImportError as error:
         advice = _missing_extra(error)
         if advice is None:
             raise
         sys.exit(f"poseloop: {advice}")
-    except BrokenPipeError:
-        # The reader, such as `head`, has gone. Keep the flush at exit from failing again.
+    except OSError as error:
+        # Standard output's disk is full, or its reader has gone. Keep the flush at exit from failing again.
+        with suppress(OSError):
+            sys.stdout.flush()
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        sys.exit(128 + signal.SIGPIPE if isinstance(error, BrokenPipeError) else f"poseloop: {error}")

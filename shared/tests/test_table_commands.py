@@ -82,3 +82,17 @@ def test_rows_come_out_before_the_input_ends():
         process.stdin.flush()
         assert process.stdout.readline().startswith(b"x,y,z")
         process.kill()
+
+
+def test_a_full_disk_under_the_output_is_a_message():
+    with open("/dev/full", "wb") as full:
+        command = [*POSELOOP, "solve", BUNDLE, DATA / "tables" / "legs-clean.csv"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert "No space left" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_ctrl_c_while_a_command_loads_is_quiet(tmp_path):
+    (tmp_path / "torch.py").write_text("raise KeyboardInterrupt")
+    done = poseloop("train", "ybt6-250", "-o", "rig.bundle", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (130, "")
