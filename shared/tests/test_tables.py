@@ -64,6 +64,7 @@ FORMS = {
     ),
     "a row of units": (HEADER + "m,[cm],mm,mm,mm,mm\n", "1.0015,100.25,1003.5,1004.5,1005.5,-6.25\n"),
     "units in the title": ("Units: cm\n" + HEADER, "100.15,100.25,100.35,100.45,100.55,-.625\n"),
+    "units in a sentence": ("Positions are in cm\n" + HEADER, "100.15,100.25,100.35,100.45,100.55,-.625\n"),
     "a title that names no unit": ("Unit 2 plugged in\nUnits in mm\n" + HEADER, ROW),
     "units in the cells": (HEADER, ROW.replace("1001.5", "1.0015 m")),
     "markdown": (

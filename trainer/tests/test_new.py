@@ -49,6 +49,11 @@ TABLES = {
     "pasted with blanks": ("Leg 1 Leg 2 Leg 3 Leg 4 Leg 5 Leg 6\n" + lines(WIDE.T, NAMES, " "), {}),
     "twelve bare rows": (lines(np.vstack([PLATFORM, BASE]), separator="\t"), {"first": "platform"}),
     "twelve bare columns": (lines(np.vstack([BASE, PLATFORM]).T), {"first": "base"}),
+    "each leg's two joints together": (
+        "leg,x,y,z\n" + lines(WIDE.reshape(12, 3), np.repeat(SIX, 2)),
+        {"first": "base"},
+    ),
+    "joined words": ("BaseX,BaseY,BaseZ,TopX,TopY,TopZ\n" + lines(WIDE), {}),
     "bare square": (lines(WIDE.T), {"first": "base", "legs_in": "columns"}),
 }
 
@@ -77,9 +82,10 @@ def test_each_layout_gives_the_same_joints(tmp_path, form):
         (TABLES["named columns"][0].replace("685.822", "tbd", 1), {}, "line 4: cell 1 is 'tbd'"),
         (lines(np.vstack([BASE, PLATFORM])).replace("\n685.822", "\n"), {}, "line 3: cell 1 is empty"),
         (TABLES["named columns"][0].replace("Base X", "Base X [furlong]"), {}, "furlong"),
+        ("Radius,Angle,Height\n" + lines(np.vstack([BASE, PLATFORM])), {"first": "base"}, "radius and angle"),
         (lines(WIDE) * 200, {}, "limit of 1,000 rows"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_unclear_table_is_refused_with_its_cause(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):

@@ -27,6 +27,10 @@ Layout = Sequence[Column]
 
 TIME = Column("time", "s", ("t",), optional=True)
 
+_STATED_UNITS = re.compile(
+    r"\bunits?\b(.*)|\b(?:dimension|length|value|position|coordinate|angle|rotation)s(?: are)? in (.*)"
+)
+
 
 def actuator_columns(rig: Rig) -> list[Column]:
     """q1..qm."""
@@ -97,7 +101,7 @@ def title_units(rows: Iterable[Row]) -> list[str]:
     found = []
     for row in rows:
         text = " ".join(map(tidy, row.filled))
-        if stated := re.search(r"\bunits?\b(.*)|\b(?:dimensions|lengths|values)(?: are)? in (.*)", text):
+        if stated := _STATED_UNITS.search(text):
             words = re.findall(r"[^\s,;:=/.\[\]()]+", stated[1] or stated[2] or "")
             # "in" is more often a word than inches.
             inches = words == ["in"] or (words[:1] == ["in"] and "in," in text)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
-from poseloop.files import convert, write_atomic
+from poseloop.files import convert, require_writable, write_atomic
 from poseloop.parts import AXES, Travel
 from poseloop_trainer.check import check_rig, safe_travel
 from poseloop_trainer.importing import design
@@ -131,6 +131,7 @@ def new(
     """
     if output.exists() and not force:
         raise InputError(f"{output} exists; choose another name, or replace it with --force")
+    require_writable(output, joints)
     hybrid = _hybrid_tables(stages)
     vectors = _vectors(joints, circles, unit, 4 if hybrid else 6, first, legs_in)
     plain = {

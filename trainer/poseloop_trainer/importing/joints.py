@@ -7,6 +7,7 @@ import numpy as np
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.tables import Column, columns
+from poseloop.tables.columns import Label
 from poseloop.tables.grid import Grid
 from poseloop_trainer.importing.layout import Block, Line, Tag
 
@@ -14,6 +15,8 @@ First = Literal["base", "platform"]
 LegsIn = Literal["rows", "columns"]
 
 MAX_ROWS = 1000
+
+_POLAR = ("r", "radius", "angle", "theta")
 
 
 class _Entry(NamedTuple):
@@ -36,6 +39,8 @@ def read_joints(
 
     if any(field.tag.axis for field in fields):
         fields = [field for field in fields if field.tag.axis]
+    elif any(Label.of(cell).name in _POLAR for row in block.above[-1:] for cell in row.cells):
+        raise InputError(f"{grid.source}: its joints are given by radius and angle; give their x, y and z")
     elif len(fields) in (3, 6):
         fields = [Line(field.tag._replace(axis="xyz"[n % 3]), field.at) for n, field in enumerate(fields)]
     # Other lines, such as a mean or a tolerance, may stand beside numbered legs.
@@ -54,7 +59,7 @@ def read_joints(
             entries.append(_Entry(field.tag, record.tag, value))
 
     labels = [(entry.field.part, entry.record.part) for entry in entries]
-    parts = _parts(grid.source, labels, len(records), len(fields), legs, first)
+    parts = _parts(grid.source, labels, records, len(fields), legs, first)
     vectors = {}
     for part in dict.fromkeys(parts):
         own = [entry for entry, each in zip(entries, parts, strict=True) if each == part]
@@ -91,7 +96,12 @@ def _orientation(source: str, rows: list[Line], cols: list[Line], legs: int) -> 
 
 
 def _parts(
-    source: str, labels: list[tuple[str, str]], records: int, fields: int, legs: int, first: First | None
+    source: str,
+    labels: list[tuple[str, str]],
+    records: list[Line],
+    fields: int,
+    legs: int,
+    first: First | None,
 ) -> list[str]:
     """The part that each entry belongs to, given the labels of its field and of its record."""
     for named in zip(*labels, strict=True):
@@ -101,7 +111,7 @@ def _parts(
             if first not in (None, parts[0]):
                 raise InputError(f"{source}: its labels put the {parts[0]} first; leave out --first")
             return parts
-    if (records, fields) not in ((legs, 6), (2 * legs, 3)):
+    if (len(records), fields) not in ((legs, 6), (2 * legs, 3)):
         raise _wrong_size(source, len(labels), legs)
     if first is None:
         raise InputError(
@@ -109,8 +119,10 @@ def _parts(
             "say --first base or --first platform"
         )
     second = "platform" if first == "base" else "base"
-    early = (at % 6 < 3 if fields == 6 else at < 3 * legs for at in range(len(labels)))
-    return [first if each else second for each in early]
+    # Each leg's two joints stand together: in one record, or in two with one number.
+    if fields == 6 or records[0].tag.leg == records[1].tag.leg != records[2].tag.leg:
+        return ([first] * 3 + [second] * 3) * legs
+    return [first] * 3 * legs + [second] * 3 * legs
 
 
 def _wrong_size(source: str, count: int, legs: int) -> InputError:

@@ -20,6 +20,8 @@ _PARTS = {
     "b": r"\bb\b",
     "p": r"\bp\b",
 }
+# A part and an axis in one word, as in BaseX or xb.
+_JOINED = r"\b([abp]|base|fixed|platform|moving|mobile|top|upper)i?([xyz])\b|\b([xyz])([abp])i?\b"
 
 
 class Tag(NamedTuple):
@@ -38,7 +40,7 @@ class Tag(NamedTuple):
             text, label = re.sub(r"\.0$", "", tidy(cell)), Label.of(cell)
             unit = next((each for each in (label.unit, label.words) if each in units.KNOWN), unit)
             text = " ".join(re.findall(r"[a-z]+|\d+", text))
-            text = re.sub(r"\b([abp]|base|platform)i?([xyz])\b|\b([xyz])([abp])i?\b", r"\1 \2\3 \4", text)
+            text = re.sub(_JOINED, r"\1 \2\3 \4", text)
             named = []
             for name, pattern in _PARTS.items():
                 text, count = re.subn(pattern, "", text)
