@@ -89,7 +89,7 @@ END_FUNCTION_BLOCK
 
    ErrorID is the runtime's cause, or:
    1000  The link is down, or another client is in command.
-   1001  Another POSELOOP_Command is busy.
+   1001  Another POSELOOP_Command is busy. STOP (code 3) goes ahead, and aborts the other.
    1002  The runtime restarted or the connection was remade. The command will not be repeated.
    1003  The runtime did not echo the command within Timeout. *)
 FUNCTION_BLOCK POSELOOP_Command
@@ -116,6 +116,7 @@ VAR
     (* TRUE at first, so that an Execute that is high when the PLC starts sends nothing. *)
     WasExecuting : BOOL := TRUE;
     BootID : UDINT;
+    Sequence : UINT;
     Echoed : BOOL;
     Unanswered : TON;
 END_VAR
@@ -131,7 +132,12 @@ END_IF;
 Echoed := Platform.sequence = Platform.command_sequence;
 Unanswered(IN := Busy AND NOT Echoed, PT := Timeout);
 
-IF Busy THEN
+IF Busy AND (Platform.command_sequence <> Sequence) THEN
+    (* A STOP has taken the command block, so what is echoed from now on is not ours. *)
+    Busy := FALSE;
+    CommandAborted := TRUE;
+    ErrorID := 30;
+ELSIF Busy THEN
     IF NOT Platform.InCommand THEN
         ErrorID := 1000;
     ELSIF (Platform.boot_id <> BootID) OR (Echoed AND (Platform.progress = 0)) THEN
@@ -155,12 +161,12 @@ ELSIF Execute AND NOT WasExecuting THEN
     Done := FALSE;
     CommandAborted := FALSE;
     Subject := 0;
-    IF NOT Platform.InCommand OR NOT Echoed THEN
+    IF NOT Platform.InCommand OR (NOT Echoed AND (Code <> 3)) THEN
         ErrorID := 1000;
     ELSE
         ErrorID := 0;
     END_IF;
-    IF Platform.Occupied THEN
+    IF Platform.Occupied AND (Code <> 3) THEN
         ErrorID := 1001;
     END_IF;
     Error := ErrorID <> 0;
@@ -170,6 +176,7 @@ ELSIF Execute AND NOT WasExecuting THEN
         Platform.command_actuator := Actuator;
         Platform.command_speed := Speed;
         Platform.command_sequence := (Platform.command_sequence MOD 65535) + 1;
+        Sequence := Platform.command_sequence;
         Platform.Occupied := TRUE;
         BootID := Platform.boot_id;
         Busy := TRUE;

@@ -132,6 +132,11 @@ def test_the_blocks_drive_the_runtime(tmp_path):
         plc.link.Stop = False
         plc.scan_until(lambda: plc.platform.at_rest and not plc.platform.stop_held)
 
+        move = plc.execute(Code.MOVE, far, 0.02)
+        plc.scan_until(moving)
+        assert plc.ended(plc.execute(Code.STOP, which=1)).Done and plc.platform.at_rest
+        assert (move.CommandAborted, move.ErrorID) == (True, Cause.STOPPED)
+
         # Reads stop and writes go on: the old "good" status must not be believed, nor the move go on.
         move = plc.execute(Code.MOVE, far, 0.02)
         plc.scan_until(moving)
