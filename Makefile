@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo bench test lint build clean
+.PHONY: demo bench test lint pytest build clean
 
 demo: build
 	$(BIN)/poseloop demo
@@ -11,25 +11,35 @@ demo: build
 bench: build
 	$(BIN)/python hw_tests/bench_solver.py
 
-test: lint
-	$(BIN)/pytest
+test: lint pytest
 
 lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+pytest: build
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Installing compiles too, so whether anything is left to compile is asked only afterwards.
 build: $(VENV)/installed
+	@$(MAKE) --silent build/compiled
+
+TYPED := $(shell find shared edge -name '*.pxd')
+COMPILED := $(TYPED) $(wildcard $(TYPED:.pxd=.py) shared/poseloop/kernel/*.py) $(shell find shared edge -name '*.pyx' -o -name '*.h')
+
+build/compiled: $(COMPILED) setup.py kernel_build.py
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,board,watch,dev]"
-	touch $@
+	touch $@ build/compiled
 
 clean:
 	rm -rf build dist
 	find shared edge -name '*.so' -delete
 
-# Targets that belong to one part of the product sit beside it.
--include edge/*.mk hw_tests/*.mk
+# Targets that belong to one part of the product sit beside it. Some add themselves to `test`.
+include $(wildcard edge/*.mk hw_tests/*.mk)

@@ -1,6 +1,7 @@
 """Compiles the Cython extensions: the kernel once per instruction set, and the rest once."""
 
 import os
+import re
 import runpy
 import shlex
 import subprocess
@@ -41,6 +42,8 @@ if "clang" not in subprocess.run([*COMPILER, "--version"], capture_output=True, 
         "-Wno-maybe-uninitialized",
     ]
 
+NUMPY_API = re.compile("cimport numpy|from numpy cimport")
+
 
 def kernel_extensions() -> list[Extension]:
     found = []
@@ -72,7 +75,7 @@ def plain_extensions() -> list[Extension]:
                 Extension(
                     name,
                     [str(source)],
-                    include_dirs=[str(source.parent), numpy.get_include()],
+                    include_dirs=[numpy.get_include()] if NUMPY_API.search(source.read_text()) else [],
                     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
                     extra_compile_args=["-O2", "-g0"],
                 )
@@ -91,6 +94,7 @@ setup(
     ],
     ext_modules=cythonize(
         kernel_extensions() + plain_extensions(),
+        nthreads=2,
         build_dir="build/cython",
         include_path=["shared", "edge"],
         quiet=True,
