@@ -26,7 +26,7 @@ build: $(VENV)/installed
 	@$(MAKE) --silent build/compiled
 
 TYPED := $(shell find shared edge -name '*.pxd')
-COMPILED := $(TYPED) $(wildcard $(TYPED:.pxd=.py) shared/poseloop/kernel/*.py) $(shell find shared edge -name '*.pyx' -o -name '*.h')
+COMPILED := $(TYPED) $(wildcard $(TYPED:.pxd=.py) shared/poseloop/kernel/*.py) $(shell find shared edge -name '*.pyx' -o -name '*.pxi' -o -name '*.h')
 
 build/compiled: $(COMPILED) setup.py kernel_build.py
 	$(BIN)/python setup.py --quiet build_ext --inplace

@@ -83,21 +83,22 @@ def plain_extensions() -> list[Extension]:
     return found
 
 
-setup(
-    packages=[
-        *(
-            name
-            for root in ("shared", "trainer", "edge")
-            for name in find_packages(root, include=["poseloop*"])
+if __name__ == "__main__":
+    setup(
+        packages=[
+            *(
+                name
+                for root in ("shared", "trainer", "edge")
+                for name in find_packages(root, include=["poseloop*"])
+            ),
+            "poseloop_board",
+        ],
+        ext_modules=cythonize(
+            kernel_extensions() + plain_extensions(),
+            nthreads=2,
+            build_dir="build/cython",
+            include_path=["shared", "edge"],
+            quiet=True,
         ),
-        "poseloop_board",
-    ],
-    ext_modules=cythonize(
-        kernel_extensions() + plain_extensions(),
-        nthreads=2,
-        build_dir="build/cython",
-        include_path=["shared", "edge"],
-        quiet=True,
-    ),
-    options={"build_ext": {"parallel": 2}},
-)
+        options={"build_ext": {"parallel": 2}},
+    )

@@ -80,6 +80,6 @@ def test_the_wheel_holds_every_file_that_the_packages_read(installed):
         path.split("/", 1)[1]
         for path in tracked.stdout.split()
         if path.startswith(tuple(f"{package}/" for package in FORBIDDEN))
-        and not path.endswith((".pyx", ".pxd", ".h"))
+        and not path.endswith((".pyx", ".pxd", ".pxi", ".h"))
     ]
     assert len(wanted) > 100 and not {*wanted, "poseloop_board/main.py"} - set(listed)

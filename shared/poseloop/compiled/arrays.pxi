@@ -1,0 +1,52 @@
+# Part of native.pyx: from whatever the caller gives to contiguous doubles, and new arrays.
+
+cdef inline double* doubles(cnp.ndarray array) noexcept:
+    return <double*>cnp.PyArray_DATA(array)
+
+
+cdef inline cnp.ndarray empty(Py_ssize_t rows, Py_ssize_t width, int kind):
+    """(rows, width), or (rows,) for a width of 0."""
+    cdef cnp.npy_intp[2] shape = [rows, width]
+    return cnp.PyArray_SimpleNew(2 if width else 1, shape, kind)
+
+
+cdef cnp.ndarray aligned_zeros(Py_ssize_t size):
+    """Doubles that start on a cache line, as the widest registers need."""
+    cdef cnp.ndarray room = np.zeros(size + 8)
+    cdef Py_ssize_t skip = (64 - <size_t>doubles(room) % 64) % 64 // 8
+    return room[skip : skip + size]
+
+
+cdef inline cnp.ndarray as_doubles(given, str name):
+    if cnp.PyArray_CheckExact(given) and cnp.PyArray_TYPE(given) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(given):
+        return <cnp.ndarray>given
+    try:
+        array = np.asanyarray(given)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"they are of type {array.dtype}")
+        array = array.astype(np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be real numbers, in rows of equal length: {error}") from None
+    # A masked value is a missing one.
+    return np.asarray(array.filled(np.nan) if hasattr(array, "filled") else array)
+
+
+cdef inline cnp.ndarray read_rows(given, Py_ssize_t width, str name, double* row):
+    """Rows (n, width) come back as an array. A single row is copied to `row`, and None comes back."""
+    cdef Py_ssize_t k
+    if type(given) is list and len(<list>given) == width:
+        for k in range(width):
+            if not PyFloat_CheckExact((<list>given)[k]):
+                break
+            row[k] = PyFloat_AS_DOUBLE((<list>given)[k])
+        else:
+            return None
+    cdef cnp.ndarray array = as_doubles(given, name)
+    cdef int dimensions = cnp.PyArray_NDIM(array)
+    if not 1 <= dimensions <= 2 or cnp.PyArray_DIM(array, dimensions - 1) != width:
+        raise InputError(f"{name} must have shape ({width},) or (n, {width}), not {(<object>array).shape}")
+    if dimensions == 2:
+        return array
+    for k in range(width):
+        row[k] = doubles(array)[k]
+    return None

@@ -1,0 +1,91 @@
+# Part of native.pyx: the Result that the kernel writes into.
+
+cdef dict STATUSES = {int(status): status for status in Status}
+cdef unsigned char OK = Status.OK
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Result:
+    """The answer for one row, or arrays of answers for many. Use a pose only where `ok` is true."""
+
+    cdef AnswerArrays out
+    cdef readonly cnp.ndarray pose
+    # Many rows are held in arrays, and one row in plain fields.
+    cdef cnp.ndarray statuses, steps, residuals, bounds, notes
+    cdef unsigned char one_status, one_steps
+    cdef double one_residual, one_bound
+    cdef double[4] one_notes
+
+    @property
+    def ok(self):
+        return self.one_status == OK if self.statuses is None else self.statuses == OK
+
+    @property
+    def status(self):
+        return STATUSES[self.one_status] if self.statuses is None else self.statuses
+
+    @property
+    def iterations(self):
+        return self.one_steps if self.statuses is None else self.steps
+
+    @property
+    def residual(self):
+        return self.one_residual if self.statuses is None else self.residuals
+
+    @property
+    def error_bound(self):
+        return self.one_bound if self.statuses is None else self.bounds
+
+    @property
+    def disagreement(self):
+        return self.note(layout.DISAGREEMENT)
+
+    @property
+    def stage_yaw(self):
+        return self.note(layout.STAGE_YAW)
+
+    def note(self, int index):
+        """One of the kernel's notes, by its index in kernel.layout; 0 where none were taken."""
+        cdef int column = index - layout.WORK
+        if not 0 <= column < 4:
+            raise IndexError(index)
+        if self.statuses is None:
+            return self.one_notes[column]
+        return self.notes[:, column] if self.out.with_notes else np.zeros(len(self.statuses))
+
+    def __bool__(self):
+        return bool(self.ok)
+
+    def __repr__(self):
+        if self.statuses is None:
+            return f"Result(status={self.status.name}, pose={self.pose.tolist()})"
+        return f"Result({np.count_nonzero(self.ok)} of {len(self.statuses)} rows ok)"
+
+
+cdef inline Result one_result(bint with_notes):
+    cdef Result result = Result.__new__(Result)
+    result.pose = empty(6, 0, cnp.NPY_DOUBLE)
+    result.out = AnswerArrays(
+        doubles(result.pose), &result.one_status, &result.one_steps,
+        &result.one_residual, &result.one_bound, &result.one_notes[0], with_notes,
+    )
+    return result
+
+
+cdef Result many_results(Py_ssize_t rows, bint with_notes):
+    cdef Result result = Result.__new__(Result)
+    result.pose = empty(rows, 6, cnp.NPY_DOUBLE)
+    result.statuses = empty(rows, 0, cnp.NPY_UINT8)
+    result.steps = empty(rows, 0, cnp.NPY_UINT8)
+    result.residuals = empty(rows, 0, cnp.NPY_DOUBLE)
+    result.bounds = empty(rows, 0, cnp.NPY_DOUBLE)
+    result.out = AnswerArrays(
+        doubles(result.pose), <unsigned char*>doubles(result.statuses), <unsigned char*>doubles(result.steps),
+        doubles(result.residuals), doubles(result.bounds), NULL, with_notes,
+    )
+    if with_notes:
+        result.notes = empty(rows, 4, cnp.NPY_DOUBLE)
+        result.out.notes = doubles(result.notes)
+    return result
