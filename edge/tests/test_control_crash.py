@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 
 import numpy as np
 import pytest
@@ -23,6 +24,9 @@ def test_an_unexpected_exception_halts_the_drives_with_torque_on(tmp_path):
         shared = Shared(site.period_s)
         loop = Loop(site, Solver.load(stored_bundle("ybt6-250")), bus, shared)
 
+        def meddle_soon():
+            threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGUSR1)).start()
+
         def meddle(*_):
             record = shared.records.latest()
             if record["state"] == State.READY:
@@ -31,13 +35,13 @@ def test_an_unexpected_exception_halts_the_drives_with_torque_on(tmp_path):
                 order = np.zeros((), ORDER)
                 order["code"], order["posted_ns"] = Code.ENABLE, record["time_ns"]
                 shared.orders.push(order)
-            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            meddle_soon()
 
-        before = signal.signal(signal.SIGALRM, meddle)
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        before = signal.signal(signal.SIGUSR1, meddle)
+        meddle_soon()
         try:
             with pytest.raises(ZeroDivisionError):
                 loop.run(os.getppid())
         finally:
-            signal.signal(signal.SIGALRM, before)
+            signal.signal(signal.SIGUSR1, before)
         assert [(drive.halted, drive.enabled) for drive in sim.drives()] == [(True, True)] * 6
