@@ -160,11 +160,14 @@ def test_aligned_points_give_the_true_frames(fitted, tmp_path):
         ("rows out of step", "each row's values belong together"),
         ("legs swapped", "order and signs of the actuators"),
         ("metres", "check the unit"),
+        ("other origin", r"shifts all the base joints by (99|100)\b"),
         ("other order", r"fit the order Rx\*Ry\*Rz"),
     ],
 )
 def test_a_rig_that_is_no_better_is_not_written(fitted, tmp_path, case, message):
     machine, poses, q, rng = survey(7, error=0 if case == "already right" else 1)
+    if case == "other origin":
+        poses[:, 2] += 100
     if case == "too few":
         poses, q = np.tile(poses[:5], (12, 1)), np.tile(q[:5], (12, 1))
     q = {

@@ -20,7 +20,12 @@ _ROUNDING = 1e-8  # of the rig's size; no error counts as less
 _MOST_OUTLIERS = 1 / 3
 _MOST_MOVE = 0.25  # of the rig's size
 _MOST_UNEXPLAINED = 0.2  # of how far the poses are apart
-_ADVICE = "check the unit, the order and signs of the actuators, and that each row's values belong together"
+_MOST_SHIFT = 0.1  # of the rig's size, for all the base's or all the platform's joints together
+_ADVICE = (
+    "check the units and the frame, the order and signs of the actuators and of any reflectors, "
+    "and that each row's values belong together"
+)
+_UNEXPLAINED = f"no geometry near this rig explains the measurements; {_ADVICE}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,16 @@ class Calibration:
         if np.mean(~self.sound) > _MOST_OUTLIERS:
             return f"{np.sum(~self.sound)} of {len(self.sound)} rows do not fit the others; {_ADVICE}"
         if not after < _MOST_UNEXPLAINED * apart:
-            return f"no geometry near this rig explains the measurements; {_ADVICE}"
+            return _UNEXPLAINED
+        # Joints that move as one absorb a wrong origin exactly, and the travel would then bound another region.
+        for part in ("base", "platform"):
+            new, old = ([getattr(leg, part) for leg in rig.legs] for rig in (self.rig, model.rig))
+            shift = np.linalg.norm(np.subtract(new, old).mean(axis=0))
+            if shift > _MOST_SHIFT * model.size:
+                return (
+                    f"the fit shifts all the {part} joints by {shift:.3g} {self.rig.unit}; measure the poses "
+                    f"with the origin of the {part} frame where the rig file has it"
+                )
         for parameter, change in zip(model.parameters, self.changes, strict=True):
             if parameter.key != "offset" and abs(change / parameter.step) > _MOST_MOVE * model.size:
                 return f"the fit moves {parameter.name} by {change:.3g} {parameter.unit}; {_ADVICE}"
@@ -69,8 +83,8 @@ def calibrate(model: Model) -> Calibration:
         nominal = replace(estimate, unknowns=model.start(), free=np.arange(len(estimate.free)) >= count)
         before, after = (_held_out(model, each, folds) for each in (refit(model, nominal), estimate))
         rig = model.rig_at(estimate.unknowns)
-    except ValueError as error:  # a rod of no length, say, or a matrix of NaN
-        raise InputError(f"the fit leads to no valid rig ({error}); {_ADVICE}") from None
+    except ValueError:  # a rod of no length, say, or a matrix of NaN
+        raise InputError(_UNEXPLAINED) from None
 
     # What was left at nominal is uncertain too, so it counts here.
     root = Linearised(model, estimate.unknowns).solve(replace(estimate, free=np.ones_like(estimate.free)))[1]
