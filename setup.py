@@ -39,6 +39,7 @@ if "clang" not in subprocess.run([*COMPILER, "--version"], capture_output=True, 
         "-fno-tree-loop-distribute-patterns",
         # Or the network's loops are unrolled for the widest layer, and the code outgrows the CPU's cache.
         "-fno-aggressive-loop-optimizations",
+        "-fira-algorithm=priority",  # spills fewer registers in the batch builds
         "-Wno-maybe-uninitialized",
     ]
 

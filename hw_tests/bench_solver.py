@@ -109,7 +109,10 @@ def peers(rig: Rig, work: Workload, warm: bool, everyone: bool) -> dict[str, Ent
                 file=sys.stderr,
             )
         forward, hexapod = compiled.casadi_forward(rig), interpreted.Hexapod(rig)
-        found["CasADi from Python"] = stepwise(lambda pose, q: forward(pose, q).full().ravel(), start, warm)
+        radians = np.array([1.0] * 3 + [np.pi / 180] * 3)
+        found["CasADi from Python"] = stepwise(
+            lambda pose, q: forward(pose * radians, q).full().ravel() / radians, start, warm
+        )
         found["NumPy Newton"] = stepwise(hexapod.newton, start, warm)
         found["SciPy fsolve"] = stepwise(hexapod.fsolve, start, warm)
     return found

@@ -10,7 +10,6 @@ from pathlib import Path
 from types import ModuleType
 
 import casadi
-import numpy as np
 
 from poseloop import Rig
 
@@ -25,7 +24,10 @@ int solve(const double *q, double *pose) {{
     static casadi_int indices[{indices}];
     const casadi_real *arguments[{arguments}] = {{pose, q}};
     casadi_real *results[{results}] = {{pose}};
-    return forward(arguments, results, indices, work, 0);
+    for (int k = 3; k < 6; k++) pose[k] *= M_PI / 180;
+    int failed = forward(arguments, results, indices, work, 0);
+    for (int k = 3; k < 6; k++) pose[k] *= 180 / M_PI;
+    return failed;
 }}
 """
 
@@ -53,14 +55,14 @@ def loops() -> ModuleType:
 
 
 def casadi_forward(rig: Rig) -> casadi.Function:
-    """(start pose, lengths) -> pose, by the fast_newton rootfinder on Euler angles."""
+    """(start pose, lengths) -> pose, by the fast_newton rootfinder on Euler angles in radians."""
     x, q = casadi.SX.sym("x", 6), casadi.SX.sym("q", 6)
     turns = []
     for axis in range(3):
         a, b = (axis + 1) % 3, (axis + 2) % 3
         turn = casadi.SX.eye(3)
-        turn[a, a] = turn[b, b] = casadi.cos(x[3 + axis] * (np.pi / 180))
-        turn[b, a] = casadi.sin(x[3 + axis] * (np.pi / 180))
+        turn[a, a] = turn[b, b] = casadi.cos(x[3 + axis])
+        turn[b, a] = casadi.sin(x[3 + axis])
         turn[a, b] = -turn[b, a]
         turns.append(turn)
     rotation = casadi.mtimes(turns[::-1] if rig.rotation == "Rz*Ry*Rx" else turns)
