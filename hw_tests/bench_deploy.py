@@ -6,6 +6,7 @@ load of starting Python for each.
 Usage: python hw_tests/bench_deploy.py [PERIOD_MS [ROUNDS]]
 """
 
+import subprocess
 import sys
 import tempfile
 import time
@@ -56,6 +57,14 @@ def main(period_ms: float = 1.0, rounds: float = 30) -> None:
                         totals[name][field] += getattr(after, field) - getattr(before, field)
             assert client.poll().progress == Progress.BUSY, "the move ended"
             client.stop()
+            newest = max(Path(scratch).rglob("*.mcap"), key=lambda path: path.stat().st_mtime)
+            started = time.monotonic()
+            replayed = subprocess.run(
+                [sys.executable, "-m", "poseloop", "replay", newest], capture_output=True, check=True
+            )
+            print(
+                f"replay of {len(replayed.stdout.splitlines()) - 1:,} cycles: {time.monotonic() - started:.2f} s"
+            )
             print(*(line for line in plant.log.splitlines() if "control process" in line))
     print(f"{period_ms:g} ms period, in motion, {rounds:g} windows each")
     for name, total in totals.items():

@@ -4,7 +4,6 @@ Usage: python hw_tests/bench_interfaces.py [RIG ...]
 """
 
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -15,8 +14,6 @@ from peers.interpreted import Hexapod
 from poseloop import Rig, Solver
 from poseloop.arrays import Floats
 from poseloop.compiled.cpu import instruction_sets
-from poseloop_trainer.assembly import find_modes
-from poseloop_trainer.check import check_rig
 
 SIZES = (1, 10, 1000, 10_000_000)
 _DISTINCT_ROWS = 100_000
@@ -82,25 +79,12 @@ def time_builds() -> None:
         )
 
 
-def time_analysis(names: list[str]) -> None:
-    print(f"\n{'seconds':<40}{'check':>12}{'modes':>12}")
-    for rig in map(Rig.load, names):
-        start = time.perf_counter()
-        check_rig(rig).require()
-        checked = time.perf_counter()
-        found = find_modes(rig, rig.inverse(rig.home))[0]
-        print(
-            f"{rig.name:<40}{checked - start:>12.2f}{time.perf_counter() - checked:>12.2f}  ({len(found)} poses)"
-        )
-
-
 def main(names: list[str]) -> None:
     print(f"{'ns per row, in calls of':<40}" + "".join(f"{size:>12,}" for size in SIZES))
     for name in names:
         time_rig(name)
     with workloads.one_core():
         time_builds()
-    time_analysis(names)
 
 
 if __name__ == "__main__":

@@ -50,11 +50,9 @@ def from_python(method: Callable[[Floats], object], work: Workload) -> Entry:
             for row in rows:
                 method(row).pose  # noqa: B018
             return
-        found, times, clock = [None] * len(rows), [0] * len(rows), time.monotonic_ns
         for index, row in enumerate(rows):
-            found[index] = method(row).pose
-            times[index] = clock()
-        poses[:], ticks[:] = found, times
+            poses[index] = method(row).pose
+            ticks[index] = time.monotonic_ns()
 
     return Entry(run)
 
@@ -126,7 +124,7 @@ def compare(solver: Solver, work: Workload, everyone: bool) -> None:
         q, poses, ticks = (
             work.q[: entry.rows],
             np.full((entry.rows, 6), np.nan),
-            np.zeros(entry.rows, np.int64),
+            np.ones(entry.rows, np.int64),
         )
         entry.run(q, poses, ticks)
         work.require_right(name, poses)

@@ -50,3 +50,23 @@ cdef inline cnp.ndarray read_rows(given, Py_ssize_t width, str name, double* row
     for k in range(width):
         row[k] = doubles(array)[k]
     return None
+
+
+cdef cnp.ndarray one_each(given, Py_ssize_t count, str name):
+    """A value for each of `count` rows, from as many or from one for all."""
+    cdef cnp.ndarray values
+    cdef Py_ssize_t row
+    cdef double value
+    if isinstance(given, float):
+        value = given
+    else:
+        values = as_doubles(given, name)
+        if cnp.PyArray_NDIM(values):
+            if (<object>values).shape != (count,):
+                raise InputError(f"{name} must be one value or one per pose, not {(<object>values).shape}")
+            return values
+        value = doubles(values)[0]
+    values = empty(count, 0, cnp.NPY_DOUBLE)
+    for row in range(count):
+        doubles(values)[row] = value
+    return values

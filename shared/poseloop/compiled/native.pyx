@@ -132,12 +132,7 @@ cdef class Inverse(Model):
         elif rows is None and isinstance(lift, float):
             one_lift = lift
         elif rows is not None or lift is not None:
-            shape = () if rows is None else (len(rows),)
-            lifts = as_doubles(self.lift_home if lift is None else lift, "lift")
-            if (<object>lifts).shape != shape:
-                if cnp.PyArray_NDIM(lifts):
-                    raise InputError(f"lift must be one value or one per pose, not {(<object>lifts).shape}")
-                lifts = np.full(shape, lifts)
+            lifts = one_each(self.lift_home if lift is None else lift, 1 if rows is None else len(rows), "lift")
             task.lifts = doubles(lifts)
         return self.convert(&task, rows, self.width)
 
