@@ -61,6 +61,7 @@ def test_a_newer_format_says_to_upgrade(monkeypatch):
         {"order": [0, 1, 2, 3, 4, 9]},
         {"budget": 500},
         {"blocks": 3},
+        {"tables": {"real.weight": np.zeros(48)}},
         {"tables": {"input.bias": np.zeros(128)}},
     ],
     ids=str,

@@ -46,7 +46,7 @@ def build_model(description: Json, tables: Tables, epsilon: float = DOUBLE_EPSIL
 def store_coefficients(model: numbers, description: Json, tables: Tables) -> None:
     """What the genetic algorithm tunes."""
     model[layout.DOWNHILL_STEPS] = description["downhill_steps"]
-    model[layout.REUSE] = sum(1 << step for step in description["reuse_steps"])
+    model[layout.REUSE] = sum(1 << step for step in description["reuse_steps"] if step)
     store(model, layout.FACTORS, tables["factors"])
     store(model, layout.SHRINK, tables["shrink"])
 

@@ -13,9 +13,10 @@ def _fold(weights: table, order: "list[int]") -> Vector:
     return folded
 
 
-def _neuron(tables: Tables, layer: str, index: int) -> "tuple[float, table]":
+def _neuron(tables: Tables, layer: str, index: int, inputs: int) -> "tuple[float, table]":
     biases, weights = tables[layer + ".bias"], tables[layer + ".weight"]
-    inputs = len(weights) // len(biases)
+    if len(weights) != inputs * len(biases):  # the kernel would read past the model's end
+        raise ValueError(f"{layer}.weight is of the wrong size")
     return biases[index], weights[index * inputs : (index + 1) * inputs]
 
 
@@ -39,25 +40,25 @@ def append_hexapod_network(model: numbers, description: Json, tables: Tables) ->
     model[layout.HIDDEN] = hidden
     model[layout.BLOCKS] = description["blocks"]
     for index in range(hidden):
-        bias, weights = _neuron(tables, "input", index)
+        bias, weights = _neuron(tables, "input", index, 12)
         _append(model, index % 8, bias, _fold(weights, order))
     for block in range(description["blocks"]):
         for index in range(hidden):
-            bias, weights = _neuron(tables, f"blocks.{block}", index)
+            bias, weights = _neuron(tables, f"blocks.{block}", index, hidden)
             _append(model, index % 8, bias, weights)
     # Both heads are w x y z. The kernel wants u, which is twice the dual part's x y z, then g, then w.
     for slot, index in enumerate((1, 2, 3, 1, 2, 3, 0)):
         head, gain = ("dual", 2) if slot < 3 else ("real", 1)
-        bias, weights = _neuron(tables, head, index)
+        bias, weights = _neuron(tables, head, index, 12 + hidden)
         _append(model, slot, gain * bias, times(_fold(weights[:12], order) + list(weights[12:]), gain))
 
 
 def append_hybrid_networks(model: numbers, tables: Tables) -> None:
     for net in range(6):
-        bias, outputs = _neuron(tables, "output", net)
+        bias, outputs = _neuron(tables, "output", net, layout.HYBRID_HIDDEN)
         weights = []
         for neuron in range(layout.HYBRID_HIDDEN):
-            threshold, inputs = _neuron(tables, "hidden", net * layout.HYBRID_HIDDEN + neuron)
+            threshold, inputs = _neuron(tables, "hidden", net * layout.HYBRID_HIDDEN + neuron, 7)
             weights.append(threshold)
             weights.extend(list(inputs))
             weights.append(outputs[neuron])
