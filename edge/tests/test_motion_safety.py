@@ -48,6 +48,18 @@ def test_enabling_holds_the_measured_position_and_not_an_old_target():
     assert bench.pose[:3] == pytest.approx([10, 0, -19], abs=1e-7)
 
 
+def test_a_drive_that_holds_is_not_led_by_its_own_reading_while_another_enables():
+    bench = Bench()
+    command = bench.send(Code.ENABLE)
+    start = bench.q.copy()
+    for _ in range(30):
+        bench.armed &= ~1
+        bench.q[4] -= 0.01  # the sag of a loaded drive, which its loop takes out again
+        bench.step()
+    assert not command.ended
+    assert bench.sup.targets[4] == pytest.approx(start[4], abs=0.011)
+
+
 def test_torque_goes_only_at_standstill():
     bench = Bench().ready()
     bench.under_way()

@@ -47,10 +47,14 @@ class Actuators:
         health = self._health
         joining = health.all & ~self.running
         self.demand(joining, Demand.RUN)
+        loose = joining
 
         def waiting() -> int:
-            self.targets = [q if joining >> i & 1 else self.targets[i] for i, q in enumerate(health.q)]
+            nonlocal loose
             inputs = health.inputs
+            self.targets = [q if loose >> i & 1 else self.targets[i] for i, q in enumerate(health.q)]
+            # Once a drive follows its target, the target stands. Fed its own reading, it would swing or creep.
+            loose = joining & ~inputs.armed
             return joining & ~(inputs.enabled & inputs.armed & inputs.fresh)
 
         waiting()
