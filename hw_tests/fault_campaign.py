@@ -165,10 +165,15 @@ class Campaign:
         age_ns, cycle_ns = round(reading.age_ms * 1e6), round(reading.cycle_us * 1e3)
         start, end = asked_ns - age_ns, answered_ns - age_ns + cycle_ns
         span_ns = self.period_ns if unbroken else max(2.5 * self.period_ns, 20e6)
-        earlier, *during = (self.sim.truth(at).q for at in (start - span_ns, start, end))
-        slack = 0.002 + np.ptp([earlier, *during], axis=0) * (0.5 if unbroken else 1)
         legs = reference.inverse(self.plant.rig, reading.pose)
-        off = np.maximum(np.min(during, axis=0) - legs, legs - np.max(during, axis=0))
+        # The cycle's two ends show all that a leg did, unless it turned round in between.
+        for instants in (2, 17):
+            during = [self.sim.truth(start + (end - start) * k // (instants - 1)).q for k in range(instants)]
+            moved = np.ptp([self.sim.truth(start - span_ns).q, *during], axis=0)
+            slack = 0.002 + moved * (0.5 if unbroken else 1)
+            off = np.maximum(np.min(during, axis=0) - legs, legs - np.max(during, axis=0))
+            if np.all(off <= slack):
+                break
         self.tally.good_poses += 1
         inside = np.all(np.abs(reading.pose) <= 1.01 * self.plant.rig.bounds[:, 1])
         if not (np.all(off <= slack) and inside and reading.age_ms <= self.client.site.max_age_ms):
