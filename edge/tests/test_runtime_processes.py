@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import threading
 import time
 from pathlib import Path
 
@@ -93,6 +94,18 @@ def test_a_killed_service_has_control_stop_and_exit(plant):
     until(lambda: has_ended(plant.control_pid))
     assert all(drive.halted for drive in plant.sim.drives())
     assert_holding(plant)
+
+
+def test_a_new_runtime_waits_for_the_control_process_of_a_killed_one(plant):
+    old = plant.control_pid
+    os.kill(old, signal.SIGSTOP)
+    plant.runtime.kill()
+    plant.stop_runtime()
+    waking = threading.Timer(2, os.kill, (old, signal.SIGCONT))
+    waking.start()
+    plant.start_runtime()
+    assert not waking.is_alive() and until(lambda: has_ended(old))
+    assert plant.client.wait_until(lambda reading: reading.ok).state == State.DISABLED
 
 
 def test_a_frozen_service_is_a_silent_heartbeat(plant):

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import time
 from contextlib import closing
 from multiprocessing.connection import Connection
 
@@ -22,6 +23,31 @@ if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
     EXIT_SIGNALS.append(signal.SIGHUP)
 
 
+# Longer than the loop may take to park the drives.
+_HANDOVER_S = 12.0
+
+
+def claim_drives(site: Site) -> socket.socket:
+    """Wait until no earlier control process of this site is left. Keep the result open, across the fork.
+
+    A control process outlives a killed service while it stops the motion, and the PLC's port is free by
+    then. Two of them would send the drives two streams of set-points. The claim is a name in Linux's
+    abstract namespace, which needs no file and ends with the last process that holds it.
+    """
+    claim = socket.socket(socket.AF_UNIX)
+    give_up = time.monotonic() + _HANDOVER_S
+    while True:
+        try:
+            claim.bind(f"\0poseloop {site.plc.address}")
+            return claim
+        except OSError:
+            if time.monotonic() > give_up:
+                raise PoseloopError(
+                    f"{site.path}: the control process of an earlier run still has the drives; end it first"
+                ) from None
+            time.sleep(0.02)
+
+
 class Control:
     """The control process, as its parent sees it. Make it before any thread starts: it forks.
 
@@ -31,6 +57,7 @@ class Control:
     def __init__(
         self, site: Site, saved: References, solver: Solver, shared: Shared, listener: socket.socket
     ) -> None:
+        self._claim = claim_drives(site)
         context = multiprocessing.get_context("fork")
         self._report, report = context.Pipe(duplex=False)
         service_pid = os.getpid()
