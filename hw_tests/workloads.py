@@ -59,7 +59,7 @@ def motion(rig: Rig, kind: str, rate_hz: int, counts: bool, rows: int) -> Worklo
     q, allowed = rig.inverse(poses), np.full(6, 1e-6)
     if counts:
         # What rounding moves the pose by is known to first order, and the rest is far smaller.
-        rounding = np.round(q / rig.resolutions) * rig.resolutions - q
+        rounding = rig.rounded(q) - q
         shift = np.einsum("nij,nj->ni", forward_jacobian(rig, poses, q), rounding)
         q, poses, allowed = q + rounding, poses + shift, allowed + 1e-3 * np.abs(shift).max(axis=0)
     return Workload(f"{kind} {rate_hz} Hz {'counts' if counts else 'exact'}", q, poses, allowed)

@@ -100,6 +100,15 @@ def require_writable(target: StrPath, *inputs: StrPath | None) -> None:
         raise InputError(f"{target}: cannot write there; give a file in a folder that exists and is writable")
 
 
+def sync_folder(path: StrPath) -> None:
+    """Make a rename in this folder survive a power cut."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 def write_atomic(path: StrPath, data: bytes, *, follow_link: bool = True) -> None:
     """Replace `path` with `data`. After a crash or a full disk, the old contents are still there.
 
@@ -117,11 +126,7 @@ def write_atomic(path: StrPath, data: bytes, *, follow_link: bool = True) -> Non
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync_folder(target.parent)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
     finally:

@@ -136,13 +136,18 @@ class Rig(Table, frozen=True, dict=True, kw_only=True):
         """Plain data, with the keys of a rig file. Those that have their default are left out."""
         return dict(msgspec.to_builtins(self, enc_hook=lambda number: number.tolist()))
 
+    def rounded(self, q: Floats) -> Floats:
+        """Actuator values as the encoders read them: to the nearest count."""
+        return np.asarray(np.round(q / self.resolutions) * self.resolutions)
+
     def contains(self, pose: ArrayLike, lift: ArrayLike | None = None) -> Bools:
         """Whether each pose is in the workspace: inside the travel, with every actuator within stroke."""
         q = self.inverse(pose, lift)
-        return _within(np.asarray(pose), self.bounds) & _within(q, self.strokes)
+        return within(np.asarray(pose), self.bounds) & within(q, self.strokes)
 
 
-def _within(values: Floats, limits: Floats) -> Bools:
+def within(values: Floats, limits: Floats) -> Bools:
+    """Whether all of each row is within `limits` (k, 2). A NaN is not."""
     inside: Bools = np.all((values >= limits[:, 0]) & (values <= limits[:, 1]), axis=-1)
     return inside
 

@@ -17,7 +17,7 @@ import msgspec
 
 from poseloop.bundle import Bundle
 from poseloop.errors import InputError
-from poseloop.files import StrPath, write_atomic
+from poseloop.files import StrPath, sync_folder, write_atomic
 
 FORMAT = 1
 
@@ -89,11 +89,7 @@ class Store:
     def commit(self) -> None:
         """Make the prepared bundle current."""
         os.replace(self.folder / _NEXT, self._note(Installed))
-        folder = os.open(self.folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync_folder(self.folder)
 
     def tidy(self) -> None:
         """Remove all but the current and previous bundles, and what a killed deploy left half written.

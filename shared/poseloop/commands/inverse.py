@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from poseloop.arrays import Floats
 from poseloop.commands._results import TablePath, print_results
 from poseloop.errors import InputError
-from poseloop.rig import Rig
+from poseloop.rig import Rig, within
 from poseloop.status import Status
 from poseloop.tables import TableReader, actuator_columns, pose_columns
 
@@ -41,14 +41,9 @@ def inverse(rig: str, table: TablePath, /, *, lift: float | None = None) -> None
             q[unread] = np.nan
             faults = {
                 Status.BAD_INPUT: unread,
-                Status.OUT_OF_STROKE: _outside(q, machine.strokes),
-                Status.OUT_OF_TRAVEL: _outside(poses, machine.bounds),
+                Status.OUT_OF_STROKE: ~within(q, machine.strokes),
+                Status.OUT_OF_TRAVEL: ~within(poses, machine.bounds),
             }
             return q, np.select(list(faults.values()), list(faults), Status.OK)
 
         print_results(reader, [column.name for column in actuator_columns(machine)], convert)
-
-
-def _outside(values: Floats, limits: Floats) -> NDArray[np.bool_]:
-    inside: NDArray[np.bool_] = np.all((values >= limits[:, 0]) & (values <= limits[:, 1]), axis=1)
-    return ~inside

@@ -2,6 +2,7 @@
 
 from . import layout
 from .num import PARTS, at, blank, if_less, load, reals, splat, sqrt, table
+from .rods import anchors_move
 from .rotations import matrix_from_angles
 from .trig import atan2, wrap
 
@@ -19,7 +20,7 @@ def invert_hexapod(model: table, pose: reals, q: reals) -> None:
         squared = reach[0] * reach[0] + reach[1] * reach[1] + reach[2] * reach[2]
         offset = load(model, layout.OFFSET, i)
         q[i] = sqrt(squared) - offset
-        if model[layout.HAS_CRANKS] + model[layout.HAS_SLIDERS] > 0:
+        if anchors_move(model):
             along = splat(0.0)
             across = splat(0.0)
             for axis in range(3):

@@ -9,6 +9,7 @@ from poseloop import Rig, geometry
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.parts import LinearLeg, Travel
+from poseloop.rig import within
 
 # Joints rarely swivel further than this, whatever the strokes allow.
 _MOST_TILT = 30.0
@@ -95,8 +96,8 @@ def reach(rig: Rig) -> Travel:
             poses = rig.home + np.outer(offsets, np.eye(6)[axis])
             lift = np.clip(rig.lift.home + offsets * (axis == 2), *rig.lift.stroke) if rig.lift else None
             q = rig.inverse(poses, lift)
-            within = np.all((q >= rig.strokes[:, 0]) & (q <= rig.strokes[:, 1]), axis=1)
-            ends[axis, end] = offsets[np.logical_and.accumulate(within)][-1] if within[0] else 0
+            in_stroke = within(q, rig.strokes)
+            ends[axis, end] = offsets[np.logical_and.accumulate(in_stroke)][-1] if in_stroke[0] else 0
     # The legs' strokes do not stop the platform at the base plane, but the base does.
     height = float(np.mean(geometry.platform_joints(rig, rig.home)[:, 2] - [leg.base[2] for leg in rig.legs]))
     if not rig.lift and isinstance(rig.legs[0], LinearLeg):

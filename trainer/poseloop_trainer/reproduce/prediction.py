@@ -27,7 +27,7 @@ def _recording(solver: Solver, counted: bool, rng: np.random.Generator) -> Float
     seconds = rng.uniform(0, _SINE_S) + _PERIOD_S * np.arange(_SAMPLES)
     q = solver.rig.inverse(np.sin(2 * np.pi * seconds / _SINE_S)[:, None] * _AMPLITUDES)
     if counted:
-        q = np.round(q / solver.rig.resolutions) * solver.rig.resolutions
+        q = solver.rig.rounded(q)
     return np.asarray(100 * solver.solve(q).pose / _AMPLITUDES)
 
 

@@ -6,6 +6,7 @@ from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
 from poseloop.files import StrPath
+from poseloop.rig import within
 from poseloop.tables import TableReader, actuator_columns, pose_columns
 from poseloop_trainer.training.arma import MIN_SAMPLES
 
@@ -31,7 +32,7 @@ def simulated_motion(rig: Rig, workspace_poses: Floats, period_s: float, rng: np
             break
         offsets *= 0.7
         poses = middle + offsets
-    return np.asarray(np.round(rig.inverse(poses) / rig.resolutions) * rig.resolutions)
+    return rig.rounded(rig.inverse(poses))
 
 
 def logged_motion(rig: Rig, path: StrPath) -> Floats:
@@ -44,10 +45,7 @@ def logged_motion(rig: Rig, path: StrPath) -> Floats:
             if rows >= 10 * MAX_SAMPLES:
                 break
     q = np.concatenate(blocks)
-    require_run(
-        np.all((q >= rig.strokes[:, 0] - rig.resolutions) & (q <= rig.strokes[:, 1] + rig.resolutions), 1),
-        path,
-    )
+    require_run(within(q, rig.strokes + np.outer(rig.resolutions, [-1, 1])), path)
     return q
 
 

@@ -83,6 +83,6 @@ def validate(
         found.position_errors, found.guess_errors = position[:_EXTRA], pose_errors(solver.guess(q), poses)[0]
         result = solver.tracker().run(q)
         found.note(is_right(rig, result, poses), "was not solved by the tracker", poses, q, result)
-        result = solver.solve(np.round(q / rig.resolutions) * rig.resolutions)
+        result = solver.solve(rig.rounded(q))
         found.note(result.ok, "was not solved from encoder counts", poses, q, result)
     return found
