@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """The trapezoids that a simulated drive runs by itself."""
 
 import math

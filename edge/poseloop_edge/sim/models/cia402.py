@@ -5,7 +5,6 @@ Where the standard leaves a choice, it takes the one that is hardest on a master
 """
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 from poseloop_edge.portable import codec
 from poseloop_edge.portable.dispatch import Refused
@@ -26,26 +25,16 @@ _SERVO_DRIVE = 0x0002_0192
 _OVERCURRENT = 0x2310
 _POWERED_AND_REMOTE = 1 << 4 | 1 << 9
 
-
-class State(IntEnum):
-    """Each has the value of its bits in the status word."""
-
-    SWITCH_ON_DISABLED = 0x40
-    READY_TO_SWITCH_ON = 0x21
-    SWITCHED_ON = 0x23
-    OPERATION_ENABLED = 0x27
-    QUICK_STOP_ACTIVE = 0x07
-    FAULT_REACTION_ACTIVE = 0x0F
-    FAULT = 0x08
-
-
-_WITH_TORQUE = (State.OPERATION_ENABLED, State.QUICK_STOP_ACTIVE, State.FAULT_REACTION_ACTIVE)
+# The states. Each has the value of its bits in the status word.
+_SWITCH_ON_DISABLED, _READY_TO_SWITCH_ON, _SWITCHED_ON, _OPERATION_ENABLED = 0x40, 0x21, 0x23, 0x27
+_QUICK_STOP_ACTIVE, _FAULT_REACTION_ACTIVE, _FAULT = 0x07, 0x0F, 0x08
+_WITH_TORQUE = (_OPERATION_ENABLED, _QUICK_STOP_ACTIVE, _FAULT_REACTION_ACTIVE)
 
 # How long a command must stand before the drive has taken each step up. The last waits for the brake.
 _CLIMB_NS = {
-    (State.SWITCH_ON_DISABLED, State.READY_TO_SWITCH_ON): 3_000_000,
-    (State.READY_TO_SWITCH_ON, State.SWITCHED_ON): 3_000_000,
-    (State.SWITCHED_ON, State.OPERATION_ENABLED): 30_000_000,
+    (_SWITCH_ON_DISABLED, _READY_TO_SWITCH_ON): 3_000_000,
+    (_READY_TO_SWITCH_ON, _SWITCHED_ON): 3_000_000,
+    (_SWITCHED_ON, _OPERATION_ENABLED): 30_000_000,
 }
 
 _SetPoint = tuple[int, int, int, int]  # target, speed, acceleration, deceleration
@@ -64,12 +53,12 @@ class Cia402(Device):
 
     def lose_torque(self) -> None:
         if not self.motor.fault:
-            self._enter(State.SWITCH_ON_DISABLED, self.now_ns)
+            self._enter(_SWITCH_ON_DISABLED, self.now_ns)
 
     def _power_up(self) -> None:
         self.objects = dict.fromkeys((CONTROL, MODE, TARGET, SPEED, ACCEL, DECEL, QUICK_STOP_DECEL), 0)
         self.objects |= {QUICK_STOP_OPTION: 2, HOMING_METHOD: 17, DEVICE_TYPE: _SERVO_DRIVE}
-        self._state, self._since_ns = State.SWITCH_ON_DISABLED, self.now_ns
+        self._state, self._since_ns = _SWITCH_ON_DISABLED, self.now_ns
         self._control = self._mode = 0
         self._set_points: list[_SetPoint] = []  # the one under way or halted, and the one that waits
         self._acknowledged = self._abandoned = False
@@ -95,9 +84,9 @@ class Cia402(Device):
             self._since_ns = self.now_ns
         # A quick stop that the drive began by itself lasts until the master has taken it over.
         self._abandoned &= control & 0xF == 0xF
-        if rising & _RESET and self._state == State.FAULT:
+        if rising & _RESET and self._state == _FAULT:
             self.motor.fault = False
-            self._enter(State.SWITCH_ON_DISABLED, self.now_ns)
+            self._enter(_SWITCH_ON_DISABLED, self.now_ns)
         if self.objects[MODE] != self._mode and self.objects[MODE] in (
             0,
             _PROFILE_POSITION,
@@ -107,14 +96,14 @@ class Cia402(Device):
             self._mode = self.objects[MODE]
             self._stop(DECEL)
         self.react()
-        if self._state == State.OPERATION_ENABLED:
+        if self._state == _OPERATION_ENABLED:
             self._operate(rising, before & ~control)
 
     def react(self) -> None:
         motor = self.motor
-        if motor.timed_out and self._state == State.OPERATION_ENABLED:
+        if motor.timed_out and self._state == _OPERATION_ENABLED:
             self._abandoned = True
-            self._enter(State.QUICK_STOP_ACTIVE, self.now_ns)
+            self._enter(_QUICK_STOP_ACTIVE, self.now_ns)
         motor.timed_out = False
         while (state := self._next_state()) != self._state:
             climb_ns = _CLIMB_NS.get((self._state, state), 0)
@@ -126,35 +115,35 @@ class Cia402(Device):
             self._run()
         self._acknowledged &= bool(self._control & _START) or len(self._set_points) > 1
 
-    def _next_state(self) -> State:
+    def _next_state(self) -> int:
         state, control, motor = self._state, self._control, self.motor
         if motor.fault:
-            reacting = state in _WITH_TORQUE and (state != State.FAULT_REACTION_ACTIVE or motor.ramping())
-            return State.FAULT_REACTION_ACTIVE if reacting else State.FAULT
+            reacting = state in _WITH_TORQUE and (state != _FAULT_REACTION_ACTIVE or motor.ramping())
+            return _FAULT_REACTION_ACTIVE if reacting else _FAULT
         if control & _RESET:
             return state
         if not control & _VOLTAGE:
-            return State.SWITCH_ON_DISABLED
-        if state == State.QUICK_STOP_ACTIVE:
+            return _SWITCH_ON_DISABLED
+        if state == _QUICK_STOP_ACTIVE:
             if self.objects[QUICK_STOP_OPTION] < 5:
-                return state if motor.ramping() else State.SWITCH_ON_DISABLED
-            return State.OPERATION_ENABLED if control & 0xF == 0xF and not self._abandoned else state
+                return state if motor.ramping() else _SWITCH_ON_DISABLED
+            return _OPERATION_ENABLED if control & 0xF == 0xF and not self._abandoned else state
         if not control & _NO_QUICK_STOP:
-            return State.QUICK_STOP_ACTIVE if state == State.OPERATION_ENABLED else State.SWITCH_ON_DISABLED
+            return _QUICK_STOP_ACTIVE if state == _OPERATION_ENABLED else _SWITCH_ON_DISABLED
         if not control & _SWITCH_ON:
-            return State.READY_TO_SWITCH_ON
-        if state == State.SWITCH_ON_DISABLED:
+            return _READY_TO_SWITCH_ON
+        if state == _SWITCH_ON_DISABLED:
             return state
-        operate = control & _OPERATE and state != State.READY_TO_SWITCH_ON
-        return State.OPERATION_ENABLED if operate else State.SWITCHED_ON
+        operate = control & _OPERATE and state != _READY_TO_SWITCH_ON
+        return _OPERATION_ENABLED if operate else _SWITCHED_ON
 
-    def _enter(self, state: State, at_ns: int) -> None:
+    def _enter(self, state: int, at_ns: int) -> None:
         self._state, self._since_ns = state, at_ns
         if (state in _WITH_TORQUE) != self.motor.enabled:
             self.motor.switch(state in _WITH_TORQUE)
         slow = self.objects[QUICK_STOP_OPTION] in (1, 5) or not self.objects[QUICK_STOP_DECEL]
         self._stop(DECEL if slow else QUICK_STOP_DECEL)
-        if state == State.OPERATION_ENABLED:
+        if state == _OPERATION_ENABLED:
             self._operate(0, 0)
 
     def _stop(self, ramp: int) -> None:
@@ -200,7 +189,7 @@ class Cia402(Device):
             self.motor.start_move(*self._set_points[0])
 
     def _status(self) -> int:
-        motor, operating = self.motor, self._state == State.OPERATION_ENABLED
+        motor, operating = self.motor, self._state == _OPERATION_ENABLED
         by_mode = {
             _PROFILE_POSITION: self._acknowledged,
             _HOMING: motor.homed,
