@@ -190,6 +190,17 @@ def test_a_reading_that_is_no_newer_changes_nothing():
         assert leg.read(3000, periods=periods) == 0 and leg.course.behind() == 5000
 
 
+@pytest.mark.parametrize(("doubt", "allowed"), [(JUMPED, 0), (STUCK, 9000)])
+def test_a_jump_is_not_allowed_for_as_a_speed(doubt, allowed):
+    leg = Led()
+    leg.trust.suspect = doubt
+    leg.course.miss()
+    leg.read(9000)
+    assert leg.stirred() == allowed
+    leg.course.interrupt(True)
+    assert leg.stirred() == allowed
+
+
 def test_an_interrupted_drive_may_stop_at_once():
     leg = Led().follow(300, 900)
     leg.course.interrupt(True)

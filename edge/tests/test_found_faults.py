@@ -278,3 +278,17 @@ def test_a_jump_that_has_been_homed_away_does_not_hide_the_next(tmp_path, cycles
         watch_for_wrong_poses(p)
         work(p, 0.6)
         assert p.client.read().notice == Cause.IMPLAUSIBLE
+
+
+def test_a_second_jump_is_not_taken_for_motion_across_the_backlash(tmp_path):
+    with Installation(tmp_path, period_ms=10, sim={"backlash": 0.04}, start=False) as p:
+        correct(p, 0.04)
+        p.start()
+        p.client.wait_until(lambda reading: reading.ok)
+        p.client.enable()
+        for amount in (-100, 3):
+            p.sim.inject(0, "jump", amount=amount)
+            p.step(4)
+        p.client.reset()
+        with pytest.raises(CommandError, match="SIDE_UNKNOWN"):
+            p.client.zero(1, p.sim.truth().q[0])

@@ -35,4 +35,5 @@ cdef class Course:
     cdef bint _is_stuck(self, double sampled_s, double patience_s) noexcept
 
     cdef double _stood_s(self, double sampled_s) noexcept
+    cdef void _stir_as_read(self, double speed) noexcept
     cdef void _stir(self, double speed) noexcept

@@ -101,7 +101,7 @@ class Course:
             self.doubt()
         self.led, self._target, self._hop_speed = self.led and led, nan, 0.0
         self._anchored_s = self._sampled_s
-        self._stir(self._speed)
+        self._stir_as_read(self._speed)
 
     def behind(self) -> float:
         """How far its last reading is from its streamed set-point. NaN if it has none."""
@@ -171,7 +171,7 @@ class Course:
                 self._stir(self._hop_speed if self._stood_s(sampled_s) > _LAG_S else 0.0)
         elif self.missed or self._still == 2:
             # It has fallen behind, and may make that up at once.
-            self._stir((error - self._lag) / self._period_s)
+            self._stir_as_read((error - self._lag) / self._period_s)
         elif not (self._still or trust.unconfirmed):
             self._lag = error
         if self._still == 2 and abs(error) < abs(self._lag):
@@ -210,6 +210,11 @@ class Course:
 
     def _stood_s(self, sampled_s: float) -> float:
         return sampled_s - self._anchored_s
+
+    def _stir_as_read(self, speed: float) -> None:
+        """A jump is no speed, and to allow for it as one would hide the next."""
+        if not self._trust.suspect & JUMPED:
+            self._stir(speed)
 
     def _stir(self, speed: float) -> None:
         if _OVERSHOOT * abs(speed) > self._trust.stirred:
