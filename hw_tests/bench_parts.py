@@ -10,12 +10,12 @@ import numpy as np
 
 import workloads
 from peers import compiled
-from poseloop import Solver
+from poseloop import Bundle, Solver
 from poseloop.compiled.dispatch import entry_points
 from poseloop.kernel import layout, tracking
 from poseloop.kernel.num import PARTS
+from poseloop.loading import build_model
 from poseloop_trainer.reproduce.refinement import TABLE_3
-from poseloop_trainer.training.design import Design
 from poseloop_trainer.training.genetic import Coefficients, Scorer, evolve, schedules
 from workloads import Workload, aligned
 
@@ -25,7 +25,7 @@ ROWS = 20_000
 PAPER = Coefficients(tuple(TABLE_3.factors), tuple(TABLE_3.shrink), TABLE_3.downhill_steps)
 
 
-def from_home(design: Design) -> Design:
+def from_home(design: Bundle) -> Bundle:
     """The least network that loads, eight idle neurons, with heads that always say home."""
     tables = {"input.bias": np.zeros(8), "input.weight": np.zeros((8, 12))}
     tables |= {"real.bias": np.eye(4)[0], "dual.bias": np.zeros(4)}
@@ -33,7 +33,7 @@ def from_home(design: Design) -> Design:
     return design.changed(tables, blocks=0)
 
 
-def compare_cold(trained: Design, work: Workload) -> None:
+def compare_cold(trained: Bundle, work: Workload) -> None:
     home, rows = from_home(trained), list(work.q)
     designs = {
         "network, tuned (as trained)": trained,
@@ -45,7 +45,7 @@ def compare_cold(trained: Design, work: Workload) -> None:
         "from home, tuned": evolve(Scorer(home, work.q), 20, np.random.default_rng(0))[0].apply(home),
         "from home, plain Newton": Coefficients().apply(home),
     }
-    solvers = {name: Solver(design.pack()) for name, design in designs.items()}
+    solvers = {name: Solver(design) for name, design in designs.items()}
 
     def singly(solver: Solver) -> None:
         for row in rows:
@@ -61,7 +61,7 @@ def compare_cold(trained: Design, work: Workload) -> None:
         print(f"    {name:<40}{steps.mean():>8.2f}{steps.max():>6}{batch[name]:>10.0f}{single[name]:>21.0f}")
 
 
-def compare_starts(trained: Design, work: Workload) -> None:
+def compare_starts(trained: Bundle, work: Workload) -> None:
     linear = trained.changed({name: 0 * trained.tables[name] for name in ("ar", "ma")})
     simd, single, _ = entry_points()
     doubles_per_part = (6 if simd == "baseline" else 8) / PARTS
@@ -76,7 +76,14 @@ def compare_starts(trained: Design, work: Workload) -> None:
         views = [state[round(vector * doubles_per_part) :] for vector in (start, tracking.NEXT)]
         poses, taken = np.empty((ROWS, 6)), np.empty(ROWS, np.uint8)
         run = partial(
-            compiled.loops().run_tracker, single, aligned(design.model()), state, *views, work.q, poses, taken
+            compiled.loops().run_tracker,
+            single,
+            aligned(build_model(design)),
+            state,
+            *views,
+            work.q,
+            poses,
+            taken,
         )
         run()
         work.require_right(name, poses)
@@ -92,12 +99,11 @@ def main(names: list[str]) -> None:
     print(workloads.cpu_name())
     for name in names:
         bundle = workloads.trained(name).bundle
-        trained = Design(bundle.description, {key: np.array(table) for key, table in bundle.tables.items()})
         print(f"\n{name}")
         with workloads.one_core():
-            compare_cold(trained.changed(budget=24), workloads.cold(bundle.rig, ROWS))
+            compare_cold(bundle.changed(budget=24), workloads.cold(bundle.rig, ROWS))
             for work in workloads.motions(bundle.rig, ROWS):
-                compare_starts(trained, work)
+                compare_starts(bundle, work)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from poseloop import Rig, Solver
 from poseloop.arrays import Floats
 from poseloop.compiled.dispatch import entry_points
 from poseloop.kernel import layout
-from poseloop.kernel.load.model import build_model
+from poseloop.loading import build_model
 from workloads import Workload, aligned
 
 ROWS = 20_000
@@ -77,7 +77,7 @@ def stepwise(solve: Callable[[Floats, Floats], Floats], start: Floats, warm: boo
 
 
 def ours(solver: Solver, work: Workload, warm: bool) -> dict[str, Entry]:
-    model = aligned(build_model(solver.bundle.description, solver.bundle.tables))
+    model = aligned(build_model(solver.bundle))
     state = aligned(np.zeros(layout.STATE_VECTORS * layout.ROW)) if warm else None
     from_c = Entry(partial(compiled.loops().run_kernel, entry_points()[1], model, state))
     if warm:

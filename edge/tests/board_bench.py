@@ -10,7 +10,7 @@ import numpy as np
 from harness import frame, until
 from poseloop import PoseloopError, Solver
 from poseloop.bundle import Bundle
-from poseloop.kernel.load.model import build_model
+from poseloop.loading import build_model
 from poseloop_edge.client import Client
 from poseloop_edge.commands.flash import flash
 from poseloop_edge.flash.settings import BoardSite
@@ -74,7 +74,7 @@ class Drill:
         self.restart()
 
     def new_core(self):
-        model = build_model(self.bundle.description, self.bundle.tables)
+        model = build_model(self.bundle)
         engine = SOURCE.module("poseloop_board.engine").Engine("d", model.tobytes())
         return SOURCE.module("poseloop_board.core").Core(self.settings, engine)
 

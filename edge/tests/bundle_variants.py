@@ -21,7 +21,7 @@ def variant(folder, label, name="ybt6-250", offset=0.0, vector_error=0.0, **rig_
         leg["offset"], leg["stroke"] = offset, [end - offset for end in leg["stroke"]]
         rig = convert(description["rig"], Rig, label)
         tables["test_values"] = rig.inverse(tables["test_poses"].reshape(-1, 6)).ravel()
-    tables["test_poses"][0] += vector_error
+    tables["test_poses"][0, 0] += vector_error
     path = folder / f"{label}.bundle"
     Bundle.pack(description, tables).save(path)
     return path

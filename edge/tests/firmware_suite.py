@@ -13,7 +13,7 @@ from bundle_variants import variant
 from emulated_board import EmulatedBoard, cycle_costs
 from harness import Wire, until
 from poseloop import Solver, Status
-from poseloop.kernel.load.model import DOUBLE_EPSILON, SINGLE_EPSILON, build_model
+from poseloop.loading import build_model
 from poseloop_edge.flash.board import stopped
 from poseloop_edge.flash.native import PROCESSORS, native_module
 from poseloop_edge.plc.pose_map import POSE
@@ -176,8 +176,7 @@ class Recorded(Drill):
         return call
 
     def require_same_when_native(self, folder, processor, machine):
-        epsilon = DOUBLE_EPSILON if processor.double else SINGLE_EPSILON
-        model = build_model(self.bundle.description, self.bundle.tables, epsilon)
+        model = build_model(self.bundle, single=not processor.double)
         with open(folder / "calls", "wb") as file:
             for call in self.calls:
                 name, given, wire = call[:3] if call else (None, [], b"")

@@ -9,7 +9,7 @@ import pytest
 import tomlkit
 
 from board_bench import SOURCE, Drill
-from poseloop.kernel.load.model import build_model
+from poseloop.loading import build_model
 from poseloop.translator.modules import TranslationError
 from poseloop_edge.flash.native import translated
 from poseloop_edge.flash.objects import Translation
@@ -114,7 +114,7 @@ def test_a_site_of_any_drives_on_both_kinds_of_link_is_translated(tmp_path, prof
         path.write_text(tomlkit.dumps(site))
 
     it = Drill(tmp_path, edit=mix, period_ms=50)
-    text, _ = translated(SOURCE, it.settings, build_model(it.bundle.description, it.bundle.tables))
+    text, _ = translated(SOURCE, it.settings, build_model(it.bundle))
     subprocess.run(["gcc", "-fsyntax-only", "-w", "-xc", "-"], input=text, text=True, check=True)
     assert "Decoder_take" in text
     assert ("Form_take" in text) == ("float" in profiles)

@@ -80,6 +80,15 @@ class RigDescription(Section, frozen=True, dict=True, kw_only=True):
         return _constant([part.scale for part in self.actuators])
 
     @cached_property
+    def offsets(self) -> Floats:
+        return _constant([part.offset for part in self.actuators])
+
+    @cached_property
+    def extents(self) -> Floats:
+        """(m, 2): the lengths, angles or places that the ends of each stroke stand for."""
+        return _constant(self.strokes * self.scales[:, None] + self.offsets[:, None])
+
+    @cached_property
     def strokes(self) -> Floats:
         """(m, 2): the lowest and highest q of each actuator."""
         return _constant([part.stroke for part in self.actuators])

@@ -10,25 +10,11 @@ from numpy.typing import ArrayLike
 
 from poseloop.arrays import Floats
 from poseloop.kernel import layout, rotations, trig
-from poseloop.kernel.load.rig import rotation_model
 from poseloop.kernel.num import blank
-from poseloop.kernel_arrays import (
-    DEGREE,
-    from_reals,
-    matrices_from_reals,
-    on_arrays,
-    to_reals,
-)
+from poseloop.kernel_arrays import DEGREE as DEGREE
+from poseloop.kernel_arrays import from_reals, matrices_from_reals, on_arrays, to_reals
 
-__all__ = [
-    "DEGREE",
-    "euler_angles",
-    "quaternion_matrices",
-    "rotation_axes",
-    "rotation_matrices",
-    "turn_between",
-    "wrapped",
-]
+HANDEDNESS = {"Rz*Ry*Rx": 1, "Rx*Ry*Rz": -1}
 
 _ORIGIN = (0.0, 0.0, 0.0)
 
@@ -36,6 +22,13 @@ _matrix_from_angles = on_arrays(rotations.matrix_from_angles)
 _matrix_from_quaternion = on_arrays(rotations.matrix_from_quaternion)
 _make_pose = on_arrays(rotations.make_pose)
 _wrap = on_arrays(trig.wrap)
+
+
+def rotation_model(order: str) -> list[Any]:
+    """A model that serves only to convert angles in this order, each to within half a turn of 0."""
+    model = [0.0] * layout.RIG_END
+    model[layout.HANDEDNESS] = HANDEDNESS[order]
+    return model
 
 
 def wrapped(angles: ArrayLike, near: ArrayLike = 0.0) -> Floats:
@@ -59,7 +52,7 @@ def quaternion_matrices(quaternions: Floats) -> Floats:
 
 def euler_angles(matrices: Floats, order: str, near: ArrayLike = _ORIGIN) -> Floats:
     """Roll, pitch and yaw (..., 3) of rotation matrices, each within half a turn of `near` (..., 3)."""
-    model: list[Any] = rotation_model(order)
+    model = rotation_model(order)
     model[layout.TRAVEL_MIDDLE + 3 : layout.TRAVEL_MIDDLE + 6] = to_reals(near)
     pose = blank(6)
     _make_pose(model, _ORIGIN, to_reals(matrices.reshape(*matrices.shape[:-2], 9)), pose)

@@ -2,16 +2,11 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from poseloop.bundle import Bundle
 from poseloop.compiled.native import Kernel
 from poseloop.errors import InputError
 from poseloop.files import StrPath
-from poseloop.kernel.layout import WARM_STEPS
-from poseloop.kernel.load.model import build_model, tolerance_of
-from poseloop.kernel.load.vectors import vector_fault
-from poseloop.kernel.rows import is_hybrid
+from poseloop.loading import build_model, tolerance_of, vector_fault
 
 
 class Solver(Kernel):
@@ -29,16 +24,11 @@ class Solver(Kernel):
                 f"Solver takes a Bundle, not a {type(bundle).__name__}. Train a rig with "
                 "Solver(poseloop_trainer.train(rig)), or read a bundle's file with Solver.load(path)"
             )
-        try:
-            self._model = build_model(bundle.description, bundle.tables)
-        except ValueError as error:
-            raise InputError(f"{bundle.source}: the contents do not fit ({error}); train it again") from None
+        self._model = build_model(bundle)
         super().__init__(self._model, simd)
         self.bundle = bundle
         self.rig = bundle.rig
-        self.budget: int = bundle.description["budget"]
-        if is_hybrid(self._model):  # its bundle counts only the cold solve's steps
-            self.budget += WARM_STEPS
+        self.budget: int = bundle.description["budget"] + self.rig.mechanism.steps_past_budget
         self.tolerance = tolerance_of(self._model)
 
     @classmethod
@@ -50,14 +40,13 @@ class Solver(Kernel):
 
     def self_test(self) -> None:
         """Raise unless the bundle's test vectors come out right, in a batch and one by one."""
-        tables = self.bundle.tables
-        values = np.reshape(tables["test_values"], (-1, len(self.rig.actuators)))
+        values = self.bundle.test_vectors()[0]
         for result in (self.solve(values), self.tracker().run(values)):
             answers = zip(
                 result.status.tolist(), result.pose.tolist(), result.error_bound.tolist(), strict=True
             )
             for row, answer in enumerate(answers):
-                if fault := vector_fault(self._model, tables, row, *answer):
+                if fault := vector_fault(self.bundle, row, *answer):
                     raise InputError(f"{self.bundle.source}: {fault}; train it again")
 
     def __reduce__(self) -> tuple[Callable[[Bundle], "Solver"], tuple[Bundle]]:

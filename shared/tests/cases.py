@@ -22,9 +22,7 @@ def solver_for(name, simd=None):
 
 def altered(name, tables=(), **description):
     """A stored bundle with some of its contents replaced, and a right checksum."""
-    bundle = solver_for(name).bundle
-    arrays = {key: np.array(table) for key, table in {**bundle.tables, **dict(tables)}.items()}
-    return Bundle.pack({**bundle.description, **description}, arrays)
+    return solver_for(name).bundle.changed(dict(tables), **description)
 
 
 def workspace(rig, count, seed=0):

@@ -6,8 +6,7 @@ from safetensors import safe_open
 
 from cases import RIGS, altered, solver_for
 from poseloop import PoseloopError, Rig, Solver
-from poseloop.bundle import Bundle
-from poseloop.kernel.load import container
+from poseloop.bundle import BLANK_CHECKSUM, Bundle
 from support import poseloop, stored_bundle
 
 DATA = stored_bundle("ybt6-250").read_bytes()
@@ -26,7 +25,7 @@ def test_safetensors_reads_the_same_contents():
         assert json.loads(file.metadata()["poseloop"]) == bundle.description
         assert set(file.keys()) == set(bundle.tables)
         for name, table in bundle.tables.items():
-            np.testing.assert_array_equal(file.get_tensor(name).ravel(), table)
+            np.testing.assert_array_equal(file.get_tensor(name), table)
 
 
 def test_a_flipped_bit_anywhere_is_refused():
@@ -49,7 +48,7 @@ def test_a_bundle_of_the_wrong_length_is_refused(data):
 
 def test_a_newer_format_says_to_upgrade(monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(container, "FORMAT", 3)
+        later.setattr("poseloop.bundle.FORMAT", 3)
         later.setattr(Rig, "file_format", 3)
         newer = altered("ybt6-250").data
     with pytest.raises(PoseloopError, match=r"format 3 is newer.*upgrade poseloop"):
@@ -82,21 +81,21 @@ def test_contents_that_do_not_fit_are_refused(change):
 
 def test_wrong_test_vectors_fail_the_load(tmp_path):
     poses = np.array(solver_for("ybt6-250").bundle.tables["test_poses"])
-    poses[20] += 1e-5
+    poses[3, 2] += 1e-5
     altered("ybt6-250", {"test_poses": poses}).save(tmp_path / "a.bundle")
     with pytest.raises(PoseloopError, match="test vector 4 is off"):
         Solver.load(tmp_path / "a.bundle")
 
 
-def test_a_bound_that_is_infinite_does_not_excuse_wrong_answers():
-    rig = {**solver_for("ybt6-250").bundle.description["rig"], "home": [0, 0, 0, 1e308, 0, 0]}
+def test_a_bound_that_is_vast_does_not_excuse_wrong_answers():
+    rig = {**solver_for("ybt6-250").bundle.description["rig"], "home": [0, 0, 0, 1e100, 0, 0]}
     with pytest.raises(PoseloopError, match="test vector 1"):
         Solver(altered("ybt6-250", rig=rig)).self_test()
 
 
 def test_a_rig_named_like_the_checksum_field_still_packs():
-    rig = {**solver_for("ybt6-250").bundle.description["rig"], "name": container.BLANK_CHECKSUM}
-    assert altered("ybt6-250", rig=rig).rig.name == container.BLANK_CHECKSUM
+    rig = {**solver_for("ybt6-250").bundle.description["rig"], "name": BLANK_CHECKSUM}
+    assert altered("ybt6-250", rig=rig).rig.name == BLANK_CHECKSUM
 
 
 def test_the_command_gives_one_line_for_a_broken_bundle(tmp_path):

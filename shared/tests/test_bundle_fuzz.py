@@ -11,10 +11,9 @@ import pytest
 
 import reference
 from poseloop import PoseloopError, Solver
-from poseloop.bundle import Bundle
+from poseloop.bundle import BLANK_CHECKSUM, Bundle, checksum_of
 from poseloop.kernel import num, rows
-from poseloop.kernel.load import container
-from poseloop.kernel.load.model import SINGLE_EPSILON, build_model
+from poseloop.loading import build_model
 from support import stored_bundle
 
 ROUNDS = int(os.environ.get("POSELOOP_FUZZ", 150))
@@ -32,11 +31,11 @@ def parts_of(name):
 
 
 def sealed(header, body):
-    blank = container.BLANK_CHECKSUM
+    blank = BLANK_CHECKSUM
     description = json.dumps(header["__metadata__"] | {"checksum": blank})
     text = json.dumps(header | {"__metadata__": {"poseloop": description}}).encode()
     data = struct.pack("<Q", len(text)) + text + body
-    return data.replace(blank.encode(), container.checksum(data, blank).encode(), 1)
+    return data.replace(blank.encode(), checksum_of(data, blank).encode(), 1)
 
 
 def change_a_value(node, rng):
@@ -54,10 +53,12 @@ def change_a_value(node, rng):
 
 
 def resize_a_table(header, body, rng):
-    spans = [entry["data_offsets"] for name, entry in header.items() if name != "__metadata__"]
-    start, stop = rng.choice(spans)
+    entries = [entry for name, entry in header.items() if name != "__metadata__"]
+    spans, chosen = [entry["data_offsets"] for entry in entries], rng.choice(entries)
+    start, stop = chosen["data_offsets"]
     growth = max(8 * rng.choice([-999, -8, -1, 1, 4, 64]), start - stop)
     body[start:stop] = (body[start:stop] + bytes(abs(growth)))[: stop - start + growth]
+    chosen["shape"] = [(stop - start + growth) // {"F32": 4, "F64": 8}[chosen["dtype"]]]
     for span in spans:
         span[:] = (end + growth * (end >= stop) for end in span)
 
@@ -85,7 +86,7 @@ def test_the_pc_refuses_a_spoiled_bundle_or_solves_its_rig_rightly(name):
         except PoseloopError:
             continue
         loaded += 1
-        q = np.reshape(solver.bundle.tables["test_values"], (-1, len(solver.rig.actuators)))
+        q = solver.bundle.test_vectors()[0]
         result = solver.solve(q)
         again = reference.inverse(solver.rig, result.pose, q[:, -1] if solver.rig.lift else None)
         if solver.tolerance < 1e-8:
@@ -94,16 +95,17 @@ def test_the_pc_refuses_a_spoiled_bundle_or_solves_its_rig_rightly(name):
 
 
 @pytest.mark.parametrize("name", ["nichub-cranks", "sg3"])
-def test_the_boards_loader_raises_only_value_error_and_its_model_is_never_overrun(name):
+def test_a_boards_model_is_refused_or_never_overrun(name):
     rng, loaded = random.Random(2), 0
     for _ in range(ROUNDS):
         try:
-            description, tables = container.read_bundle(spoiled(name, rng))
-            model = build_model(description, tables, SINGLE_EPSILON)
-        except ValueError:
+            bundle = Bundle.from_bytes(spoiled(name, rng))
+            model = build_model(bundle, single=True)
+        except PoseloopError:
             continue
         loaded += 1
-        rows.track_rows(model, [0.0] * rows.STATE_SIZE, tables["test_values"], 0, 1, num.Answers(1))
+        q = bundle.test_vectors()[0][0].tolist()
+        rows.track_rows(model, [0.0] * rows.STATE_SIZE, q, 0, 1, num.Answers(1))
     assert 0 < loaded < ROUNDS
 
 

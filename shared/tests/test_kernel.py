@@ -10,7 +10,7 @@ import reference
 from cases import BUILDS, RIGS, altered, sines, solver_for, workspace
 from poseloop import Solver
 from poseloop.kernel import layout, matrix, newton, num, rods, rows, trig
-from poseloop.kernel.load.model import build_model
+from poseloop.loading import build_model
 
 PAPER_FACTORS = {
     "factors": [0.859, 1.06, 0.94, 1.07, 0.75, 1.16, 0.9, 0.755],
@@ -19,7 +19,7 @@ PAPER_FACTORS = {
 
 
 def model_of(bundle):
-    return build_model(bundle.description, bundle.tables)
+    return build_model(bundle)
 
 
 def test_trigonometry_matches_libm():

@@ -9,7 +9,7 @@ from cases import BUILDS, altered, sines, solver_for, workspace
 from poseloop import PoseloopError, Rig, Solver
 from poseloop.files import convert
 from poseloop.kernel import num, rows
-from poseloop.kernel.load.model import build_model
+from poseloop.loading import build_model
 from poseloop_edge.trajectory.envelope import Envelope
 from poseloop_trainer.export.model import export_onnx
 from support import DATA
@@ -58,7 +58,7 @@ def test_the_inverse_the_solver_and_the_set_points_use_it(name):
             np.testing.assert_allclose(result.pose, poses, atol=1e-6)
 
     on_board = num.Answers(5)  # which runs the kernel's source as it is
-    rows.solve_rows(build_model(bundle.description, bundle.tables), q.ravel().tolist(), 0, 5, on_board)
+    rows.solve_rows(build_model(bundle), q.ravel().tolist(), 0, 5, on_board)
     np.testing.assert_allclose(on_board.pose, poses[:5].ravel(), atol=1e-6)
 
 

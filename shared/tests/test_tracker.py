@@ -4,7 +4,7 @@ import pytest
 from cases import BUILDS, RIGS, altered, in_counts, sines, solver_for, workspace
 from poseloop import Solver, Status
 from poseloop.kernel import layout, num, rods, rows, tracking
-from poseloop.kernel.load.model import SINGLE_EPSILON, build_model
+from poseloop.loading import build_model
 
 
 @pytest.mark.parametrize("simd", BUILDS)
@@ -153,7 +153,7 @@ def test_legs_that_disagree_have_not_left_the_workspace():
 def test_a_carried_sensitivity_bounds_the_true_one_closely(name, step):
     """In single precision's wide tolerance, where the bound is carried furthest."""
     bundle = solver_for(name).bundle
-    model = build_model(bundle.description, bundle.tables, SINGLE_EPSILON)
+    model = build_model(bundle, single=True)
     state, answers = [0.0] * rows.STATE_SIZE, num.Answers(1)
     placed, jacobian = num.blank(rods.RODS_SIZE), num.blank(36)
     for q in sines(bundle.rig, 60, step=step)[1].tolist():

@@ -9,22 +9,22 @@ from threadpoolctl import threadpool_limits
 
 from poseloop import PoseloopError, Rig, Solver
 from poseloop.bundle import Bundle
+from poseloop.compiled.native import Kernel
 from poseloop.errors import InputError
 from poseloop.files import StrPath
 from poseloop.kernel import layout
+from poseloop.loading import build_model
 from poseloop.tables import UNSTATED, TableOptions
 from poseloop_trainer.check import check_rig
 from poseloop_trainer.proof import BUDGET
 from poseloop_trainer.samples import sample_workspace
-from poseloop_trainer.training.design import Design
-from poseloop_trainer.training.hexapod import HEXAPOD
-from poseloop_trainer.training.hybrid import HYBRID
+from poseloop_trainer.training import hexapod, hybrid
 from poseloop_trainer.training.motions import logged_motion
 from poseloop_trainer.training.run import Progress, TrainingRun
 from poseloop_trainer.training.validation import Validation, validate
 
-#: By the `kind` of a rig file.
-RECIPES = {"hexapod": HEXAPOD, "hybrid": HYBRID}
+# By the `kind` of a rig file. Each completes what all kinds share, in one way after another until one is valid.
+_DESIGNS = {"hexapod": hexapod.designs, "hybrid": hybrid.designs}
 
 TOLERANCE = 1e-9
 VALIDATION_POSES = 1_000_000
@@ -63,7 +63,7 @@ def train(
     """Raises PoseloopError if the rig fails its check, or if no bundle solves every validation pose."""
     if not 0.01 <= period_ms <= 1000:
         raise InputError(f"--period-ms is {period_ms}; it must be from 0.01 to 1000")
-    if log and not RECIPES[rig.kind].fits_predictor:
+    if log and not rig.mechanism.has_predictor:
         raise PoseloopError(f"{log}: a {rig.kind}'s tracker has no predictor to fit; leave out the log")
     motion = logged_motion(rig, log, log_options) if log else None
     # The matrices are too small to share out, and one thread always sums in the same order.
@@ -86,7 +86,7 @@ def train(
 def _first_valid(run: TrainingRun, validation_poses: int) -> Training:
     rig = run.rig
     found = Validation()
-    for design in RECIPES[rig.kind].designs(run, _base_design(run)):
+    for design in _DESIGNS[rig.kind](run, _base_design(run)):
         bundle, cold_steps = _finish(run, design)
         found = validate(Solver(bundle), validation_poses, cold_steps, run.samples, run.stage("Validation"))
         if not found.missed:
@@ -99,7 +99,7 @@ def _first_valid(run: TrainingRun, validation_poses: int) -> Training:
     )
 
 
-def _base_design(run: TrainingRun) -> Design:
+def _base_design(run: TrainingRun) -> Bundle:
     """All that does not depend on the networks."""
     poses, q = sample_workspace(run.rig, 4096, run.rng)
     description = {
@@ -120,14 +120,15 @@ def _base_design(run: TrainingRun) -> Design:
         "test_poses": poses[:_TEST_VECTORS],
         "test_values": q[:_TEST_VECTORS],
     }
-    return Design(description, tables)
+    return Bundle.pack(description, tables)
 
 
-def _finish(run: TrainingRun, design: Design) -> tuple[Bundle, int]:
+def _finish(run: TrainingRun, design: Bundle) -> tuple[Bundle, int]:
     """Fix the budget and the singularity limit. Also returns the steps that a cold solve may take."""
-    result = design.kernel().solve(np.vstack([run.verdict.hard_values, run.samples(_TRIAL_POSES)[1]]))
+    kernel = Kernel(build_model(design), with_notes=True)
+    result = kernel.solve(np.vstack([run.verdict.hard_values, run.samples(_TRIAL_POSES)[1]]))
     cold_steps = int(result.iterations.max(where=result.ok, initial=1)) + _SPARE_STEPS
     sensitivity = float(result.note(layout.SENSITIVITY).max(where=result.ok, initial=0))
     # A tracker may spend some steps on a warm start, and must still have a whole cold solve left.
-    budget = cold_steps + (layout.WARM_STEPS if RECIPES[run.rig.kind].fits_predictor else 0)
-    return design.changed(budget=budget, sensitivity_limit=_SENSITIVITY_ROOM * sensitivity).pack(), cold_steps
+    budget = cold_steps + layout.WARM_STEPS - run.rig.mechanism.steps_past_budget
+    return design.changed(budget=budget, sensitivity_limit=_SENSITIVITY_ROOM * sensitivity), cold_steps

@@ -3,17 +3,17 @@
 import numpy as np
 
 from poseloop.files import StrPath
-from poseloop_trainer.pipeline import RECIPES, Training
+from poseloop_trainer.pipeline import Training
 
 
 def facts(training: Training) -> dict[str, str]:
     bundle, run, found = training.bundle, training.run, training.validation
     description, unit = bundle.description, bundle.rig.unit
     steps = np.flatnonzero(found.iterations)
-    guess = f"first guess off by {found.guess_errors.mean():.2g} {unit} on average"
     lines = {"Bundle": f"{len(bundle.data):,} bytes, checksum {bundle.checksum[:8]}"}
     lines["Uniqueness"] = run.verdict.uniqueness
-    lines |= RECIPES[bundle.rig.kind].facts(run, bundle, guess)
+    lines |= run.facts
+    lines["Guess"] = f"off by {found.guess_errors.mean():.2g} {unit} on average"
     lines["Steps"] = (
         f"{np.average(steps, weights=found.iterations[steps]):.2f} on average and {steps[-1]} at most, cold; "
         f"the budget is {description['budget']}"

@@ -20,7 +20,6 @@ from c_library_checks import (
 from cases import altered, sines
 from poseloop import Solver, Status
 from poseloop.errors import InputError
-from poseloop.kernel.load.rig import actuators_of
 from poseloop_trainer.commands.export import export
 from support import poseloop
 
@@ -59,7 +58,7 @@ def test_the_bound_holds_in_float_for_values_far_from_zero(name, shift, status, 
     """Adding the offset then cancels most of the digits, and at last too many for any bound."""
     bundle = solver_of(name).bundle
     rig = copy.deepcopy(bundle.description["rig"])
-    for part in actuators_of(rig):
+    for part in [*rig["legs"], *rig.get("slides", []), *([rig["lift"]] if "lift" in rig else [])]:
         part |= {"offset": part.get("offset", 0) - shift, "stroke": [end + shift for end in part["stroke"]]}
         part |= {"home": part["home"] + shift} if "home" in part else {}
     tables = {key: np.add(bundle.tables[key], shift) for key in ("input_middle", "test_values")}

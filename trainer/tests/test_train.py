@@ -11,7 +11,6 @@ from poseloop import PoseloopError, Rig, Solver
 from poseloop_trainer import pipeline
 from poseloop_trainer.commands.train import train
 from poseloop_trainer.training import arma, dq_network, genetic, hexapod, levenberg, motions
-from poseloop_trainer.training.design import Design
 from poseloop_trainer.training.validation import validate
 from poseloop_trainer.training.working_frame import dual_quaternions
 from support import stored_bundle
@@ -133,7 +132,7 @@ def test_the_genetic_algorithm_finds_a_known_best():
 
 def test_the_genetic_algorithm_beats_plain_newton_on_the_kernel():
     bundle = solver_for("ybt6-250").bundle
-    score = genetic.Scorer(Design(bundle.description, bundle.tables), workspace(bundle.rig, 800)[1])
+    score = genetic.Scorer(bundle, workspace(bundle.rig, 800)[1])
     best, _ = genetic.evolve(score, 3, np.random.default_rng(0))
     assert (
         score(best)

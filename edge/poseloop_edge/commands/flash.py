@@ -10,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from poseloop.errors import PoseloopError
-from poseloop.kernel.load.model import tolerance_of
+from poseloop.loading import tolerance_of
 from poseloop.solver import Solver
 from poseloop_edge.flash import install
 from poseloop_edge.flash.board import Board, stopped

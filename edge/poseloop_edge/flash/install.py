@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poseloop.errors import PoseloopError
-from poseloop.kernel.load.vectors import vector_fault
+from poseloop.loading import vector_fault
 from poseloop_edge.flash.board import Board
 from poseloop_edge.flash.release import Release
 
@@ -73,11 +73,11 @@ def try_out(board: Board, release: Release) -> Trial:
             "load less in boot.py, or use a larger board"
         )
     board.run(_TIMED)
-    tables, times_us = release.bundle.tables, []
-    for row, q in enumerate(np.reshape(tables["test_values"], (-1, len(release.bundle.rig.actuators)))):
+    times_us = []
+    for row, q in enumerate(release.bundle.test_vectors()[0]):
         status, found, time_us = board.ask(f"solve({np.resize(q, 8).astype('<f8').tobytes()!r})")
         *pose, _, bound = struct.unpack("<8d", found)
-        if fault := vector_fault(release.model, tables, row, status, pose, bound):
+        if fault := vector_fault(release.bundle, row, status, pose, bound):
             raise PoseloopError(f"on the board, {fault}")
         times_us.append(time_us)
     call_ms = board.ask("min(call() for _ in range(5))") / 10_000

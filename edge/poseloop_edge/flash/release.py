@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from poseloop.bundle import Bundle
-from poseloop.kernel.load.model import DOUBLE_EPSILON, SINGLE_EPSILON, build_model, tolerance_of
+from poseloop.loading import build_model, tolerance_of
 from poseloop.translator.specialise import MODEL, specialise
 from poseloop_edge.flash.bytecode import compiled, pruned
 from poseloop_edge.flash.native import Processor, native_module, tracking_program
@@ -29,9 +29,7 @@ class Release:
     @classmethod
     def build(cls, bundle: Bundle, site: BoardSite, double: bool, processor: Processor | None) -> "Release":
         """Without a `processor`, it is all bytecode."""
-        model: Any = build_model(
-            bundle.description, bundle.tables, DOUBLE_EPSILON if double else SINGLE_EPSILON
-        )
+        model = build_model(bundle, single=not double)
         source, settings = Uncompiled(sources()), site.shell
         core = site.core(model.typecode, tolerance_of(model))
         if processor:

@@ -12,7 +12,6 @@ from libc cimport math
 
 from poseloop_edge.trajectory.jets cimport *
 
-from poseloop.kernel.load.rig import rig_model
 from poseloop_edge.motion.codes import FIRST_AXIS, Cause
 from poseloop_edge.motion.messages import Refusal
 from poseloop_edge.trajectory.frames import Frames
@@ -55,7 +54,7 @@ cdef class Envelope:
     def of(rig, dead_centre_deg, speed):
         cdef Envelope made = Envelope()
         cdef int i
-        made.model = array("d", rig_model(rig.as_table()))
+        made.model = array("d", rig.mechanism.model)
         made.limits.count, made.limits.dead_centre_deg = len(rig.actuators), dead_centre_deg
         clear = [(math.sin(dead_centre_deg * math.M_PI / 180) ** 2, math.INFINITY)] * 6
         for i, (low, high) in enumerate([*rig.bounds, *clear, *rig.strokes]):

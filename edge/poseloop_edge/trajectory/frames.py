@@ -7,9 +7,8 @@ import numpy as np
 
 from poseloop.arrays import Floats
 from poseloop.kernel import setpoint
-from poseloop.kernel.load.rig import rotation_model
 from poseloop.kernel.num import blank
-from poseloop.rotations import euler_angles, rotation_matrices
+from poseloop.rotations import euler_angles, rotation_matrices, rotation_model
 from poseloop_edge.motion.messages import Vector
 
 _NOWHERE = (0.0,) * 6

@@ -3,5 +3,4 @@
 Start at rows.py, which holds the entry points; num.py explains the one number type. So that both
 compilers accept it, this code uses only loops, `if`, arithmetic and calls to its own functions;
 poseloop.translator refuses anything else.
-The `load` package runs once per bundle, and is never compiled.
 """

@@ -1,4 +1,4 @@
-"""Where each constant sits in a model: the flat table that the `load` package builds and the kernel reads.
+"""Where each constant sits in a model: the flat table that poseloop.loading builds and the kernel reads.
 
 The table is rebuilt at every load, so its layout is free to change. A vector takes ROW entries, and a
 point per leg takes three vectors: x, y and z.

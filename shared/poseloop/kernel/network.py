@@ -1,4 +1,4 @@
-"""The networks that make the first guess. load/weights.py lays them out in the order that they are read."""
+"""The networks that make the first guess. Each mechanism lays its own out in the order that they are read."""
 
 from . import layout
 from .matrix import copy

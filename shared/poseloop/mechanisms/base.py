@@ -8,13 +8,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, lengths
 from poseloop.compiled.native import Inverse
 from poseloop.description import RigDescription
-from poseloop.kernel.load.frame import centre_and_scale
-from poseloop.kernel.load.rig import rig_model
 from poseloop.mechanisms.legs import Legs
 from poseloop.mechanisms.sketch import Sketch, outline
+from poseloop.model import Contents, rig_model
 from poseloop.parts import Range
 from poseloop.rotations import DEGREE, rotation_matrices, turn_between
 
@@ -50,12 +49,18 @@ class Mechanism(ABC):
     coupled: ClassVar[tuple[tuple[int, ...], ...]] = ()
     #: The attributes that its solver's results have beyond the pose and its quality.
     extra_outputs: ClassVar[tuple[str, ...]] = ()
+    #: Whether its tracker starts from a trained predictor, which a log of real motion can improve.
+    has_predictor: ClassVar[bool] = False
+    #: The steps that its tracker may take beyond the `budget` in its bundle.
+    steps_past_budget: ClassVar[int] = 0
     #: What to tell a user whose rig is singular at home.
     singular_home_advice: ClassVar[str]
 
     def __init__(self, rig: RigDescription, extra_axes: tuple[ExtraAxis, ...] = ()) -> None:
         self.rig, self.extra_axes = rig, extra_axes
-        self._model = rig_model(rig.as_table())
+        #: The kernel's table, with all that its inverse needs. The actuators are in the rig file's order.
+        self.model = rig_model(rig)
+        self.legs = Legs(self.model, len(rig.legs))
 
     @staticmethod
     @abstractmethod
@@ -63,25 +68,34 @@ class Mechanism(ABC):
         """Raise ValueError unless the rig has the parts of this kind, and no others."""
 
     @cached_property
-    def legs(self) -> Legs:
-        return Legs(self._model, len(self.rig.legs))
-
-    @cached_property
     def size(self) -> float:
         """The RMS distance of the legs' platform joints from their centre: the lever from angles to lengths."""
-        return centre_and_scale(self.rig.as_table())[1] or 1.0
+        return float(np.sqrt(np.mean(lengths(self.legs.joints - self.legs.centre) ** 2))) or 1.0
 
     @cached_property
     def pose_scale(self) -> Floats:
         """(6,): one rig size, or one radian, on each axis of a pose."""
         return np.repeat([self.size, 1 / DEGREE], 3)
 
+    # Its own part of a solver's model. poseloop.loading has filled in the rest.
+
+    @abstractmethod
+    def store_error_bound(self, model: Floats) -> tuple[float, float]:
+        """Store the bound's constants, which hold over the whole workspace.
+
+        Returns, in rig sizes, the largest term in a residual and the platform's radius.
+        """
+
+    @abstractmethod
+    def with_training(self, model: Floats, contents: Contents) -> Floats:
+        """The finished model, which ends in the networks' weights."""
+
     # States, and the inverse.
 
     @cached_property
     def inverse(self) -> Callable[[ArrayLike, ArrayLike | None], Floats]:
         """The compiled kernel behind Rig.inverse."""
-        return Inverse(self._model, sum(axis.home for axis in self.extra_axes)).solve
+        return Inverse(self.model, sum(axis.home for axis in self.extra_axes)).solve
 
     @property
     def home_state(self) -> Floats:
@@ -152,7 +166,7 @@ class Mechanism(ABC):
         """How far apart two poses are, in rig sizes: the most that a joint moves, plus the turn."""
         apart = self.platform_joints(one, q) - self.platform_joints(other, q)
         turn = turn_between(self.turns(one), self.turns(other))
-        return np.asarray(np.linalg.norm(apart, axis=-1).max(axis=-1) / self.size + turn * DEGREE)
+        return np.asarray(lengths(apart).max(axis=-1) / self.size + turn * DEGREE)
 
     def turns(self, poses: ArrayLike) -> Floats:
         """(..., 3, 3): the rotation matrices of poses or states."""

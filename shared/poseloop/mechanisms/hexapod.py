@@ -1,14 +1,14 @@
 """A platform on six legs of any type."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, directions, lengths
 from poseloop.description import RigDescription
+from poseloop.mechanisms import hexapod_model
 from poseloop.mechanisms.base import Mechanism
 from poseloop.mechanisms.statics import balancing
+from poseloop.model import Contents
 from poseloop.rotations import DEGREE, euler_angles, quaternion_matrices, rotation_axes
 
 _HYBRID_KEYS = ("stack_height", "max_disagreement", "yaw_guided", "lift", "slides")
@@ -17,15 +17,8 @@ _HYBRID_KEYS = ("stack_height", "max_disagreement", "yaw_guided", "lift", "slide
 class Hexapod(Mechanism):
     """Its coordinates are (..., 3, 4): the rotation matrix, then the centre of the platform's joints."""
 
+    has_predictor = True
     singular_home_advice = "Check that each base joint is paired with the right platform joint."
-
-    @cached_property
-    def _centre(self) -> Floats:
-        return np.asarray(self.legs.joints.mean(axis=0))
-
-    @cached_property
-    def _arms(self) -> Floats:
-        return self.legs.joints - self._centre
 
     @staticmethod
     def require_parts(rig: RigDescription) -> None:
@@ -34,12 +27,18 @@ class Hexapod(Mechanism):
         if len(rig.legs) != 6:
             raise ValueError(f"a hexapod has 6 [[legs]], and this file has {len(rig.legs)}")
 
+    def store_error_bound(self, model: Floats) -> tuple[float, float]:
+        return hexapod_model.store_error_bound(self, model)
+
+    def with_training(self, model: Floats, contents: Contents) -> Floats:
+        return hexapod_model.with_training(model, contents)
+
     def platform_joints(self, poses: ArrayLike, q: ArrayLike) -> Floats:
         return np.asarray(np.asarray(poses)[..., None, :3] + self.legs.joints @ self.turns(poses).mT)
 
     def residuals(self, poses: Floats, q: Floats) -> Floats:
-        anchors, lengths = self.legs.rods(q)
-        return np.asarray(np.linalg.norm(self.platform_joints(poses, q) - anchors, axis=-1) - lengths)
+        anchors, rods = self.legs.rods(q)
+        return lengths(self.platform_joints(poses, q) - anchors) - rods
 
     def residual_jacobians(self, poses: Floats, q: Floats) -> tuple[Floats, Floats]:
         by_pose = self.legs.linearise(poses[..., :3], self.legs.joints @ self.turns(poses).mT, q)[1]
@@ -53,15 +52,16 @@ class Hexapod(Mechanism):
 
     def coordinates(self, poses: Floats, q: Floats) -> Floats:
         turns = self.turns(poses)
-        return _joined(turns, poses[..., :3] + turns @ self._centre)
+        return _joined(turns, poses[..., :3] + turns @ self.legs.centre)
 
     def poses(self, coordinates: Floats, q: Floats) -> Floats:
         turns = coordinates[..., :3]
         angles = euler_angles(turns, self.rig.rotation, self.rig.bounds[3:].mean(axis=1))
-        return np.concatenate([coordinates[..., 3] - turns @ self._centre, angles], axis=-1)
+        return np.concatenate([coordinates[..., 3] - turns @ self.legs.centre, angles], axis=-1)
 
     def linearise(self, coordinates: Floats, q: Floats) -> tuple[Floats, Floats]:
-        residuals, slopes = self.legs.linearise(coordinates[..., 3], self._arms @ coordinates[..., :3].mT, q)
+        arms = (self.legs.joints - self.legs.centre) @ coordinates[..., :3].mT
+        residuals, slopes = self.legs.linearise(coordinates[..., 3], arms, q)
         slopes[..., 3:] /= self.size
         return residuals / self.size, slopes
 
@@ -71,12 +71,11 @@ class Hexapod(Mechanism):
 
     def anywhere(self, q: Floats, rng: "np.random.Generator") -> Floats:
         turns = quaternion_matrices(rng.normal(size=(len(q), 4)))
-        anchors, lengths = self.legs.rods(q)
+        anchors, rods = self.legs.rods(q)
         rows, legs = np.arange(len(q)), rng.integers(6, size=len(q))
-        direction = rng.normal(size=(len(q), 3))
-        direction *= (lengths[rows, legs] / np.linalg.norm(direction, axis=1))[:, None]
-        arms = np.einsum("nij,nj->ni", turns, self._arms[legs])
-        return _joined(turns, anchors[rows, legs] + direction - arms)
+        rod = directions(rng.normal(size=(len(q), 3))) * rods[rows, legs, None]
+        arms = np.einsum("nij,nj->ni", turns, self.legs.joints[legs] - self.legs.centre)
+        return _joined(turns, anchors[rows, legs] + rod - arms)
 
 
 def _joined(turns: Floats, centres: Floats) -> Floats:

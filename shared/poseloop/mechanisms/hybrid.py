@@ -1,6 +1,6 @@
 """A levelling stage on four legs, which carries a lift, and on that a planar stage of three slides.
 
-kernel/stages.py describes the stages. This file only arranges what that gives into arrays.
+kernel/stages.py describes the stages. This file arranges what that gives into arrays, and fills its model.
 """
 
 from functools import cached_property
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, lengths
 from poseloop.description import RigDescription
 from poseloop.kernel import layout, rotations, stages, trig
 from poseloop.kernel.num import blank
@@ -16,6 +16,7 @@ from poseloop.kernel_arrays import from_reals, matrices_from_reals, on_arrays, t
 from poseloop.mechanisms.base import ExtraAxis, Mechanism
 from poseloop.mechanisms.sketch import Sketch, outline, segments
 from poseloop.mechanisms.statics import balancing
+from poseloop.model import BOUND_SLACK, Contents, Positive, farthest_from, in_octets, vectors
 from poseloop.parts import LinearLeg
 from poseloop.rotations import DEGREE, rotation_axes
 
@@ -36,6 +37,7 @@ class Hybrid(Mechanism):
 
     coupled = ((0, 1, 2, 3),)
     extra_outputs = ("disagreement", "stage_yaw")
+    steps_past_budget = layout.WARM_STEPS
     singular_home_advice = (
         "The four legs must lean so as to resist the levelling stage's yaw, which they do not if they are "
         "vertical or all point at one axis; if a guide prevents that yaw, set yaw_guided = true. "
@@ -43,10 +45,19 @@ class Hybrid(Mechanism):
     )
 
     def __init__(self, rig: RigDescription) -> None:
-        assert rig.lift
+        assert rig.lift and rig.stack_height is not None
         super().__init__(rig, (ExtraAxis("lift", _LIFT, 2, rig.lift.home, rig.lift.stroke),))
-        self._lift_scale, self._offsets = rig.lift.scale, np.array([part.offset for part in rig.actuators])
-        self._home_height = rig.home[2] - rig.lift.home * rig.lift.scale - self._model[layout.STACK_HEIGHT]
+        model = self.model
+        model[layout.STACK_HEIGHT] = rig.stack_height + rig.lift.offset
+        model[layout.YAW_GUIDED] = rig.yaw_guided
+        self._home_height = rig.home[2] - rig.lift.home * rig.lift.scale - model[layout.STACK_HEIGHT]
+        rises = self._home_height + self.legs.joints[:, 2] - self.legs.bases[:, 2]
+        model[layout.BRANCH] = 1 if rises.sum() > 0 else -1
+        #: (3, 3): the point that each slide moves, on the module; and the direction of its rail, on the lift.
+        self.slide_points = np.array([(*slide.platform, 0.0) for slide in rig.slides])
+        self.rails = np.eye(3)[["xy".index(slide.axis) for slide in rig.slides]]
+        vectors(model, layout.PLATFORM, 3)[:, _SLIDES] = self.slide_points.T
+        vectors(model, layout.ARM, 3)[:, _SLIDES] = self.rails.T
 
     @cached_property
     def _lift_less_rise(self) -> Floats:
@@ -61,6 +72,32 @@ class Hybrid(Mechanism):
         if rig.lift is None or rig.stack_height is None:
             raise ValueError("a hybrid needs stack_height and a [lift] table")
 
+    def store_error_bound(self, model: Floats) -> tuple[float, float]:
+        rig, scale = self.rig, self.size
+        extents = rig.extents / scale
+        radius, planar = lengths(self.legs.joints).max() / scale, lengths(self.slide_points).max() / scale
+        shift = 2 * planar + lengths(np.abs(extents[_SLIDES]).max(axis=1))
+        height = np.abs(rig.strokes[_LIFT] * rig.scales[_LIFT] + model[layout.STACK_HEIGHT]).max() / scale
+        off_axis = (lengths(rig.home[:2]) + lengths(farthest_from(model, rig.home)[:2])) / scale
+        # A leg's length curves with the swing of its joint, and with the turning of that swing, about three axes.
+        of_legs = (1 + 3 * radius**2) / extents[_LEGS].min() + 3 * radius
+        model[layout.LIPSCHITZ] = BOUND_SLACK * 2 * (of_legs + planar)
+        arm = max(radius, np.hypot(height, shift + planar))
+        model[layout.LEVER] = BOUND_SLACK * lengths([1, 1, 1, arm, arm, planar])
+        model[layout.YAW_LEVER] = BOUND_SLACK * max(radius, off_axis + planar)
+        return np.max(extents[_LEGS, 1] + lengths(self.legs.bases) / scale) + radius + shift, max(
+            radius, planar
+        )
+
+    def with_training(self, model: Floats, contents: Contents) -> Floats:
+        model[layout.MAX_DISAGREEMENT] = contents.value("max_disagreement", Positive)
+        # Each of the six networks is its output's bias, then each neuron's bias, weights and output weight.
+        output = contents.layer("output", 6, layout.HYBRID_HIDDEN)
+        neurons = np.column_stack(
+            [contents.layer("hidden", 6 * layout.HYBRID_HIDDEN, 7), output[:, 1:].ravel()]
+        )
+        return np.append(model, in_octets(np.hstack([output[:, :1], neurons.reshape(6, -1)])))
+
     def roomiest_states(self, poses: ArrayLike) -> Floats:
         """The lift leaves the levelling stage at its home height, as far as its stroke allows."""
         poses = np.asarray(poses, dtype=np.float64)
@@ -73,9 +110,9 @@ class Hybrid(Mechanism):
     def _rise(self, poses: ArrayLike) -> Floats:
         """A pose's distance from the levelling stage at its home height, in the lift's q."""
         pose, turn = to_reals(poses), blank(9)
-        _matrix_from_angles(self._model, pose, turn)
+        _matrix_from_angles(self.model, pose, turn)
         rise = pose[0] * turn[2] + pose[1] * turn[5] + (pose[2] - self._home_height) * turn[8]
-        return rise / self._lift_scale
+        return np.asarray(rise / self.rig.scales[_LIFT])
 
     def branch_errors(self, poses: Floats, q: Floats) -> Floats:
         """Infinite where the levelling stage hangs mirrored. Legs that only disagree are on their branch."""
@@ -127,9 +164,8 @@ class Hybrid(Mechanism):
         legs, (stage, attitude) = super().sketch(pose, q), self._stage(pose, q)
         level, centre = matrices_from_reals(attitude), stage[:3] * [0, 0, 1]
         top = centre + level[:, 2] * (level[:, 2] @ (pose[:3] - centre))
-        plan = np.array([(*slide.platform, 0.0) for slide in self.rig.slides])
+        plan, rails = self.slide_points, self.rails @ level.T
         module, rests = pose[:3] + plan @ self.turns(pose).T, top + plan @ level.T
-        rails = level.T[["xy".index(slide.axis) for slide in self.rig.slides]]
         starts, ends = (rests + rails * self.rig.strokes[_SLIDES, end, None] for end in (0, 1))
         carriages = rests + rails * np.vecdot(module - rests, rails)[:, None]
         post = (np.array([0, 0, legs.base[..., 2].mean()]), centre)
@@ -145,7 +181,7 @@ class Hybrid(Mechanism):
 
     def poses(self, coordinates: Floats, q: Floats) -> Floats:
         pose = blank(6)
-        _stage_pose(self._model, to_reals(coordinates), _attitude(coordinates), q[..., _LIFT], pose)
+        _stage_pose(self.model, to_reals(coordinates), _attitude(coordinates), q[..., _LIFT], pose)
         return from_reals(pose)
 
     def linearise(self, coordinates: Floats, q: Floats) -> tuple[Floats, Floats]:
@@ -157,9 +193,9 @@ class Hybrid(Mechanism):
         return coordinates + steps * self.pose_scale
 
     def anywhere(self, q: Floats, rng: "np.random.Generator") -> Floats:
-        anchors, lengths = self.legs.rods(q)
+        anchors, rods = self.legs.rods(q)
         starts = rng.uniform(-1, 1, (len(q), 6)) * [0, 0, 1, 90, 180, 180]
-        starts[:, 2] = anchors[:, 0, 2] + starts[:, 2] * (lengths[:, 0] + self.size)
+        starts[:, 2] = anchors[:, 0, 2] + starts[:, 2] * (rods[:, 0] + self.size)
         return starts
 
     @property
@@ -180,9 +216,9 @@ class Hybrid(Mechanism):
     def _stage(self, poses: ArrayLike, q: ArrayLike) -> tuple[Floats, list[float]]:
         """The stage coordinates of poses, and their attitude as the kernel holds it."""
         pose, turn, stage, attitude = to_reals(poses), blank(9), blank(6), blank(stages.ATTITUDE_SIZE)
-        _matrix_from_angles(self._model, pose, turn)
+        _matrix_from_angles(self.model, pose, turn)
         with np.errstate(divide="ignore", invalid="ignore"):  # a module on its side has no stages: NaN
-            _find_stage(self._model, pose, turn, np.asarray(q)[..., _LIFT], stage, attitude)
+            _find_stage(self.model, pose, turn, np.asarray(q)[..., _LIFT], stage, attitude)
         stage[3] = _atan2(-attitude[5], attitude[4])
         stage[4] = _atan2(-attitude[6], attitude[0])
         stage[5] = _atan2(attitude[stages.YAW_SINE], attitude[stages.YAW_COSINE])
@@ -191,12 +227,12 @@ class Hybrid(Mechanism):
     def _equations(self, stage: Floats, attitude: list[float], q: Floats) -> tuple[Floats, Floats]:
         """Residuals (..., 7), and their derivatives (..., 7, 7) by the coordinates and _OWN_YAW, per radian."""
         extents, slopes = blank(_LIFT), blank(stages.SLOPES_SIZE)
-        _stage_extents(self._model, to_reals(stage), attitude, extents, slopes)
+        _stage_extents(self.model, to_reals(stage), attitude, extents, slopes)
         jacobian, rows = np.zeros((*stage.shape[:-1], 7, 7)), from_reals(slopes)
         by_leg, by_slide = np.split(rows, [stages.SLIDE_SLOPES], axis=-1)
         jacobian[..., _LEGS, [*_LEVELLING, _OWN_YAW]] = by_leg.reshape(*rows.shape[:-1], 4, 4)
         jacobian[..., _SLIDES, _PLANAR] = by_slide.reshape(*rows.shape[:-1], 3, 3)
-        return from_reals(extents) - (q * self.rig.scales + self._offsets)[..., :_LIFT], jacobian
+        return from_reals(extents) - (q * self.rig.scales + self.rig.offsets)[..., :_LIFT], jacobian
 
 
 def _attitude(stage: Floats) -> list[float]:

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from poseloop.arrays import Bools, Floats
+from poseloop.arrays import Bools, Floats, directions, lengths
 from poseloop.mechanisms.base import Mechanism
 from poseloop.rotations import DEGREE
 
@@ -20,8 +20,10 @@ class Joints:
         anchors, joints, turns = (part[0] for part in self._parts(mechanism.home_state[None]))
         rods = joints - anchors
         #: (legs, 3): the middle of each cone, in the base's frame and in the platform's. Both point up the leg.
-        self.base_axes = _unit(np.array([leg.base_axis or rod for leg, rod in zip(legs, rods, strict=True)]))
-        self.platform_axes = _unit(
+        self.base_axes = directions(
+            np.array([leg.base_axis or rod for leg, rod in zip(legs, rods, strict=True)])
+        )
+        self.platform_axes = directions(
             np.array([leg.platform_axis or rod for leg, rod in zip(legs, rods @ turns, strict=True)])
         )
         self.base_axes[np.vecdot(self.base_axes, rods) < 0] *= -1
@@ -38,7 +40,7 @@ class Joints:
     def swivels(self, states: Floats) -> Floats:
         """(n, 2, legs): each leg's angle from the middle of its base cone, and of its platform cone."""
         anchors, joints, turns = self._parts(states)
-        rods = _unit(joints - anchors)
+        rods = directions(joints - anchors)
         cosines = np.stack([np.vecdot(rods, self.base_axes), np.vecdot(rods @ turns, self.platform_axes)], 1)
         return np.asarray(np.arccos(np.clip(cosines, -1, 1)) / DEGREE)
 
@@ -53,7 +55,7 @@ class Joints:
         s = np.clip((ab * bd - bb * ad) / np.maximum(aa * bb - ab * ab, 1e-14 * aa * bb), 0, 1)
         t = np.clip((bd + s * ab) / bb, 0, 1)
         s = np.clip((t * ab - ad) / aa, 0, 1)
-        return np.asarray(np.linalg.norm(apart + s[..., None] * a - t[..., None] * b, axis=-1))
+        return lengths(apart + s[..., None] * a - t[..., None] * b)
 
     def allow(self, states: Floats) -> Bools:
         """(n,): whether the cones and the diameter that the rig states allow each state."""
@@ -66,7 +68,3 @@ class Joints:
         mechanism, poses = self._mechanism, states[:, :6]
         q = mechanism.values(states)
         return mechanism.legs.rods(q)[0], mechanism.platform_joints(poses, q), mechanism.joint_turns(poses, q)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))

@@ -5,12 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from string import Template
 
-import numpy as np
-
 from poseloop import Solver, Status, __version__
 from poseloop.kernel import layout, rows
-from poseloop.kernel.load.model import SINGLE_EPSILON, build_model, tolerance_of
-from poseloop.kernel.load.vectors import MOST_MISS, bounds_allowed
+from poseloop.loading import MOST_MISS, bounds_allowed, build_model, tolerance_of
 from poseloop.translator.functions import Program
 from poseloop.translator.modules import Modules
 from poseloop.translator.to_c import Printer, literal, primitives
@@ -21,8 +18,7 @@ FILES = ("poseloop.h", "poseloop.c")
 def library_files(solver: Solver) -> dict[str, str]:
     """The text of each of FILES. The same bundle gives the same text."""
     bundle, rig = solver.bundle, solver.rig
-    double = build_model(bundle.description, bundle.tables)
-    single = build_model(bundle.description, bundle.tables, SINGLE_EPSILON)
+    double, single = build_model(bundle), build_model(bundle, single=True)
     program = Program(Modules(), "rows", ["solve_rows", "track_rows"])
     scale = double[layout.SCALE]
     statuses = [status for status in Status if status < Status.STALE]
@@ -70,10 +66,9 @@ def _table(model: Sequence[float]) -> Iterator[str]:
 
 def _vectors(solver: Solver) -> Iterator[str]:
     """The bundle's own, whose poses did not come from a solver. Then a NaN, and a value past its stroke."""
-    tables, strokes = solver.bundle.tables, solver.rig.strokes
-    values = np.reshape(tables["test_values"], (-1, len(strokes)))
-    for q, pose in zip(values, np.reshape(tables["test_poses"], (-1, 6)), strict=True):
+    values, poses = solver.bundle.test_vectors()
+    for q, pose in zip(values, poses, strict=True):
         yield f"    {{{{{_reals(q)}}}, {{{_reals(pose)}}}, {literal(bounds_allowed(pose[4]))}, POSELOOP_OK}},"
-    low, high = strokes[-1]
+    low, high = solver.rig.strokes[-1]
     for value, status in ((math.nan, Status.BAD_INPUT), (2 * high - low, Status.OUT_OF_STROKE)):
         yield f"    {{{{{_reals([*values[0, :-1], value])}}}, {{0}}, 0, POSELOOP_{status.name}}},"

@@ -5,8 +5,8 @@ import numpy as np
 from poseloop.arrays import Floats
 from poseloop.bundle import Bundle
 from poseloop.kernel import hexapod, network, rods, stages
-from poseloop.kernel.load.model import build_model
 from poseloop.kernel.num import blank
+from poseloop.loading import build_model
 from poseloop_trainer.export.graph import Tensor, join
 
 
@@ -15,7 +15,7 @@ def first_guess(bundle: Bundle, q: Tensor) -> Tensor:
 
 
 def _table(bundle: Bundle, name: str) -> Floats:
-    return np.array(bundle.tables[name], dtype=np.float64)
+    return bundle.tables[name].astype(np.float64).ravel()
 
 
 def _scaled(bundle: Bundle, q: Tensor, count: int) -> Tensor:
@@ -50,7 +50,7 @@ def _hexapod(bundle: Bundle, q: Tensor) -> list[Tensor]:
     unknowns = join(dual.columns(1, 2, 3) * 2.0, real.columns(1, 2, 3)) / real.columns(0)
     x, pose = [unknowns.columns(k) for k in range(6)], [q] * 6
     per_norm = q.graph.apply("Reciprocal", q.graph.traced(rods.norm)(x))
-    q.graph.traced(hexapod.hexapod_pose)(build_model(bundle.description, bundle.tables), x, per_norm, pose)
+    q.graph.traced(hexapod.hexapod_pose)(build_model(bundle), x, per_norm, pose)
     return pose
 
 
@@ -63,7 +63,7 @@ def _hybrid(bundle: Bundle, q: Tensor) -> list[Tensor]:
 
     stage, attitude, pose = [outputs.columns(k) for k in range(6)], blank(stages.ATTITUDE_SIZE), [q] * 6
     q.graph.traced(stages.find_attitude)(stage, attitude)
-    model = build_model(bundle.description, bundle.tables)
+    model = build_model(bundle)
     q.graph.traced(stages.stage_pose)(model, stage, attitude, q.columns(7), pose)
     return pose
 

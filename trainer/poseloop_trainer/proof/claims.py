@@ -9,11 +9,10 @@ import numpy as np
 from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.kernel import layout
-from poseloop.kernel.load.model import store_workspace
-from poseloop.kernel.load.rig import rig_model
 from poseloop.mechanisms.base import Mechanism
 from poseloop.mechanisms.hexapod import Hexapod
 from poseloop.mechanisms.hybrid import Hybrid
+from poseloop.model import store_workspace, vectors
 from poseloop.rotations import DEGREE, wrapped
 from poseloop_trainer.proof.problem import Kind, Leg, Problem
 
@@ -35,11 +34,8 @@ class Accepted:
     """All that the solver accepts, given the margins in its bundle."""
 
     def __init__(self, rig: Rig, pose_margin: Floats, actuator_margin: Floats) -> None:
-        table = rig.as_table()
-        model = rig_model(table) + [0.0] * (layout.WEIGHTS - layout.RIG_END)
-        margins = {"pose_margin": pose_margin.tolist(), "actuator_margin": actuator_margin.tolist()}
-        store_workspace(model, table, list(range(len(rig.actuators))), margins)
-        self._model = np.array(model)
+        model = self._model = rig.mechanism.model.copy()
+        store_workspace(model, rig, pose_margin, actuator_margin)
         self.travel = self._limits(layout.TRAVEL_MIDDLE, layout.TRAVEL_REACH)[:6]
         strokes = self._limits(layout.STROKE_MIDDLE, layout.STROKE_REACH)
         #: As the geometry sees them.
@@ -50,7 +46,7 @@ class Accepted:
     def leg(self, index: int, slack: float = 0.0) -> Leg:
         """With its stroke longer by `slack` at each end."""
         base, joint, arm, quarter = (
-            self._model[start + index :: layout.ROW][:3]
+            vectors(self._model, start, 3)[:, index]
             for start in (layout.BASE, layout.PLATFORM, layout.ARM, layout.QUARTER_ARM)
         )
         rod, crank, branch, margin = (

@@ -9,7 +9,6 @@ from poseloop_trainer.reproduce.findings import Outcome, PaperClaim, Table, pane
 from poseloop_trainer.reproduce.lab import STEWART, TRAINING_SAMPLES, Lab
 from poseloop_trainer.reproduce.refinement import TABLE_3
 from poseloop_trainer.samples import sample_workspace
-from poseloop_trainer.training.design import Design
 from poseloop_trainer.training.genetic import Coefficients, Scorer, evolve
 
 _GENERATIONS = 30
@@ -24,9 +23,8 @@ def _shipped(solver: Solver) -> Coefficients:
 
 def table_3(lab: Lab) -> Outcome:
     solver, rng = lab.solver(STEWART), lab.rng("GA")
-    tables = {name: np.array(table) for name, table in solver.bundle.tables.items()}
     # Steps to spare, so that slow coefficients are charged for their steps and not as failures.
-    design = Design(solver.bundle.description, tables).changed(budget=24)
+    design = solver.bundle.changed(budget=24)
     training, test = (sample_workspace(solver.rig, TRAINING_SAMPLES, rng)[1] for _ in range(2))
     score = Scorer(design, training)
 
@@ -50,7 +48,7 @@ def table_3(lab: Lab) -> Outcome:
     rows = []
     for name, entry in entries.items():
         lists = (" ".join(f"{value:.2f}" for value in values) for values in (entry.factors, entry.shrink))
-        steps = entry.apply(design).kernel().solve(test).iterations.mean()
+        steps = Solver(entry.apply(design)).solve(test).iterations.mean()
         rows.append(
             [
                 name,

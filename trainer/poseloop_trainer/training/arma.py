@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 from statsmodels.tsa.arima.estimators.hannan_rissanen import hannan_rissanen
 
 from poseloop.arrays import Floats
+from poseloop.bundle import Tables
 from poseloop.kernel import layout
-from poseloop_trainer.training.design import Tables
 
 # The forecast feeds on its own errors through the MA part, whose roots must be this far inside the unit circle.
 _MAX_ROOT = 0.97

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from poseloop.arrays import Floats
-from poseloop_trainer.training.design import Tables
+from poseloop.bundle import Tables
 
 FEATURES = 12
 

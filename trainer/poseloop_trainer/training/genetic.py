@@ -10,10 +10,12 @@ from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.core.problem import Problem
 
 from poseloop.arrays import Floats
+from poseloop.bundle import Bundle
 from poseloop.compiled.native import Kernel
 from poseloop.kernel import layout, newton
-from poseloop.kernel.load.model import store_coefficients
-from poseloop_trainer.training.design import Design
+from poseloop.loading import build_model
+from poseloop.mechanisms.hexapod_model import store_coefficients
+from poseloop.model import Contents
 
 # The genes: eight factors and eight shrink ratios within the paper's bounds, the number of downhill steps,
 # and whether each of the steps 1 to 4 reuses the last Jacobian. Later steps never do.
@@ -49,7 +51,7 @@ class Coefficients:
         reuse = [0.75 if step in self.reuse_steps else 0.25 for step in _REUSABLE]
         return np.array([*self.factors, *self.shrink, self.downhill_steps + 0.5, *reuse])
 
-    def apply(self, design: Design) -> Design:
+    def apply(self, design: Bundle) -> Bundle:
         tables = {"factors": np.array(self.factors), "shrink": np.array(self.shrink)}
         return design.changed(tables, downhill_steps=self.downhill_steps, reuse_steps=list(self.reuse_steps))
 
@@ -57,13 +59,12 @@ class Coefficients:
 class Scorer:
     """The mean work of refining a design's guess at some actuator values, alone and in lanes."""
 
-    def __init__(self, design: Design, q: Floats) -> None:
-        self._model = Coefficients().apply(design).model()
+    def __init__(self, design: Bundle, q: Floats) -> None:
+        self._model = np.array(build_model(Coefficients().apply(design)))
         self._q = q[: len(q) // _LANES * _LANES]
 
     def __call__(self, coefficients: Coefficients) -> float:
-        tables = {"factors": coefficients.factors, "shrink": coefficients.shrink}
-        store_coefficients(self._model, vars(coefficients), tables)
+        store_coefficients(self._model, Contents(vars(coefficients), vars(coefficients)))
         result = Kernel(self._model, with_notes=True).solve(self._q)
         work = np.where(result.ok, result.note(layout.WORK), _FAILURE_WORK)
         return float(work.mean() + work.reshape(-1, _LANES).max(axis=1).mean()) / 2

@@ -8,9 +8,7 @@ from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.bundle import Bundle
 from poseloop.kernel import layout
-from poseloop_trainer.training.design import Design
 from poseloop_trainer.training.levenberg import fit_network
-from poseloop_trainer.training.recipe import Recipe
 from poseloop_trainer.training.run import TrainingRun
 
 STAGE_AXES = ("x1", "y1", "z1", "roll1", "pitch1", "yaw1")
@@ -22,16 +20,16 @@ _ATTEMPTS = 3
 _DISAGREEMENT = 0.01
 
 
-def _designs(run: TrainingRun, base: Design) -> Iterator[Design]:
+def designs(run: TrainingRun, base: Bundle) -> Iterator[Bundle]:
     """Each later design is trained for longer, and has seen the poses that were missed."""
     rig = run.rig
     base = base.changed(max_disagreement=rig.allowed_disagreement)
+    run.facts["Networks"] = f"six of {layout.HYBRID_HIDDEN} neurons"
     for attempt in range(1, 1 + _ATTEMPTS):
         poses, q = run.samples(_SAMPLES)
         stages = rig.mechanism.coordinates(poses, q)
-        scaled = (_with_disagreement(rig, stages, q, run.rng) - base.tables["input_middle"]) * base.tables[
-            "input_gain"
-        ]
+        inputs = _with_disagreement(rig, stages, q, run.rng)
+        scaled = (inputs - base.tables["input_middle"]) * base.tables["input_gain"]
         advance = run.stage("Six networks")
         networks = []
         for axis, name in enumerate(STAGE_AXES):
@@ -62,10 +60,3 @@ def _with_disagreement(rig: Rig, stages: Floats, q: Floats, rng: np.random.Gener
     changed = q.copy()
     changed[:, :4] += clash / rig.scales[:4] * rng.normal(0, _DISAGREEMENT * np.ptp(q[:, :4]), (len(q), 1))
     return changed
-
-
-def _facts(run: TrainingRun, bundle: Bundle, guess: str) -> dict[str, str]:
-    return {"Networks": f"six of {layout.HYBRID_HIDDEN} neurons, {guess}"}
-
-
-HYBRID = Recipe(_designs, _facts, fits_predictor=False)

@@ -31,7 +31,8 @@ class TrainingRun:
     network_errors: dict[str, list[float]] = field(default_factory=dict)
     generations: list[float] = field(default_factory=list)
     work: dict[str, float] = field(default_factory=dict)
-    orders: list[tuple[int, int]] = field(default_factory=list)
+    #: The summary's lines about the latest design.
+    facts: dict[str, str] = field(default_factory=dict)
     _trouble: list[Floats] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -13,9 +13,7 @@ def dual_quaternions(rig: Rig, poses: Floats) -> Floats:
     """(n, 8): each pose's motion from home as a unit dual quaternion, real part first, each part w x y z."""
     mechanism = rig.mechanism
     at_home, here = mechanism.turns(rig.home), mechanism.turns(poses)
-    shift = (
-        poses[:, :3] - rig.home[:3] + (here - at_home) @ mechanism.legs.joints.mean(axis=0)
-    ) / mechanism.size
+    shift = (poses[:, :3] - rig.home[:3] + (here - at_home) @ mechanism.legs.centre) / mechanism.size
     turn = Rotation.from_matrix(here @ at_home.T).as_quat(canonical=True)
     vector, w = turn[:, :3], turn[:, 3:]
     dual = [-np.sum(shift * vector, axis=1, keepdims=True) / 2, (w * shift + np.cross(shift, vector)) / 2]

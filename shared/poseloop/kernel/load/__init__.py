@@ -1,1 +1,0 @@
-"""From a bundle's bytes to the model that the kernel reads."""
