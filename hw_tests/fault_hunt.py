@@ -9,7 +9,7 @@ import argparse
 import itertools
 import sys
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -58,17 +58,22 @@ def main() -> int:
     total: Counter[str] = Counter()
     seeds = itertools.count(arguments.first)
     with ProcessPoolExecutor(arguments.jobs) as pool:
+        # They are counted in order, so that any number of jobs gives the same seeds. None waits for a slow one.
+        started = (pool.submit(attempt, episode, seed) for seed in seeds)
+        ahead = deque(itertools.islice(started, 16 * arguments.jobs))
         while total[counted] < wanted and total["failures"] < 100:
-            for tally, failure in pool.map(
-                partial(attempt, episode), itertools.islice(seeds, 4 * arguments.jobs)
-            ):
-                total.update(tally)
-                if failure:
-                    print(failure, flush=True)
+            tally, failure = ahead.popleft().result()
+            ahead.append(next(started))
+            total.update(tally)
+            if failure:
+                print(failure, flush=True)
+        pool.shutdown(cancel_futures=True)
     print(*(f"{count:>12,}  {name}" for name, count in sorted(total.items())), sep="\n")
-    print(
-        f"{total['failures']} failures; {total['CPU ms'] / 1000 * size / max(total[counted], 1):.1f} CPU-s per {unit}"
+    last, cost_s = (
+        arguments.first + total["episodes"] - 1,
+        total["CPU ms"] / 1000 * size / max(total[counted], 1),
     )
+    print(f"{total['failures']} failures in seeds {arguments.first} to {last}; {cost_s:.1f} CPU-s per {unit}")
     return bool(total["failures"])
 
 

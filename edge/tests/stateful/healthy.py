@@ -19,11 +19,11 @@ _OUT_OF_REACH = Cause.TRAVEL, Cause.STROKE, Cause.DEAD_CENTRE, Cause.PATH_UNPROV
 
 
 def work(seed, seconds, tally=None):
-    """Returns the tally. One seed in seven only watches, while another master moves the platform."""
+    """Returns the tally. Some seeds only watch, while another master moves the platform."""
     tally, dice, setup = Counter() if tally is None else tally, random.Random(seed), Setup.of(seed)
     if setup.period_ms:
         setup = replace(setup, period_ms=dice.choice((setup.period_ms, setup.period_ms, 20, 50, 100)))
-    watching = seed % 7 == 6 and setup.profile == "generic"
+    watching = seed % 9 == 8 and setup.profile == "generic"
     timing = {"latency_us": dice.choice((150, 500)), "jitter_us": dice.choice((50, 200, 400))}
     sim = {"lag_ms": dice.choice((2, 10, 30)), "demo_motion": watching}
     with (

@@ -38,24 +38,38 @@ def spoil_replies(op):
 
 
 @mishap(4)
-def lose_a_link(op):
-    leg, seconds = op.leg(), op.dice.choice(_SPANS_S)
+def lose_a_link(op, leg=None):
+    leg, seconds = leg or op.leg(), op.dice.choice(_SPANS_S)
     _inject(op, leg, op.dice.choice(("silent", "unplug", "disconnect")), seconds=seconds)
     _cut_off(op, leg, seconds)
     op.later(seconds, lambda: None)
 
 
 @mishap(4)
-def jump(op):
+def jump(op, leg=None):
     """Most are barely as large as the least that must be caught."""
-    leg = op.leg()
-    least = op.oracle.least_jump(leg, leg.span_s if leg.span_s < 2 * op.site.period_s else op.site.period_s)
+    leg = leg or op.leg()
+    least = op.blind_spots.least_jump(
+        leg, leg.span_s if leg.span_s < 2 * op.site.period_s else op.site.period_s
+    )
     amount = op.dice.choice((1.01 * leg.mm, 1.1 * least, 1.1 * least, 3 * least, 0.1 * leg.stroke))
     amount = op.dice.choice((-1, 1)) * min(amount, 0.2 * leg.stroke)
     if not leg.shift:
         leg.asked = leg.motor.target + leg.motor.encoder_error
     _inject(op, leg, "jump", amount=amount)
-    op.oracle.count_shifted(leg, amount)
+    leg.shift += amount
+
+
+@mishap(1)
+def jump_unwatched(op):
+    """Between two runs or in an outage, and often once the commander has left the machine to rest."""
+    leg = op.leg()
+    op.wait(op.dice.choice((0, 1.5, 3.0)))
+    if op.dice.random() < 0.6:
+        end_the_runtime(op)
+    else:
+        lose_a_link(op, leg)
+    jump(op, leg)
 
 
 @mishap(2)
@@ -68,11 +82,11 @@ def freeze_a_register(op):
         leg.drive.advance(op.plant.now_ns)
         frozen = motor.counts()
         leg.drive.end("freeze", op.plant.now_ns)
-        op.oracle.count_shifted(leg, (motor.counts() - frozen) / motor.counts_per_unit)
+        leg.shift += (motor.counts() - frozen) / motor.counts_per_unit
 
     if motor.frozen_counts is None:
         _inject(op, leg, "freeze")
-        op.oracle.froze(leg)
+        op.blind_spots.froze(leg)
         op.later(op.dice.choice((*_SPANS_S, 6.0)), thaw)
 
 
@@ -90,7 +104,7 @@ def reboot_a_drive(op):
     _inject(op, leg, "reboot", seconds=seconds)
     op.oracle.torque_cut(leg)
     if op.site.drives[leg.number - 1].absolute:
-        op.oracle.count_shifted(leg, leg.motor.encoder_error - error)
+        leg.shift += leg.motor.encoder_error - error
     _cut_off(op, leg, seconds)
     op.later(seconds, lambda: None)
 

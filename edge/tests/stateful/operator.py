@@ -4,6 +4,7 @@ import heapq
 import itertools
 import random
 from collections import deque
+from functools import partial
 
 import numpy as np
 
@@ -30,6 +31,28 @@ class WatchedClient(Client):
         self._operator.oracle.sent(code, self.sequence % 0xFFFF + 1, np.ravel(values), actuator)
         super().send(code, values, actuator, speed, hold, **options)
 
+    def zero(self, actuator, value):
+        op = self._operator
+        for leg in self._referenced(partial(super().zero, actuator, value), [op.legs[actuator - 1]]):
+            op.blind_spots.referenced(leg, abs(value - op.true_q(leg)))
+
+    def home(self, actuator=0):
+        op = self._operator
+        for leg in self._referenced(partial(super().home, actuator), op.oracle.together_with(actuator)):
+            op.blind_spots.referenced(leg)
+            leg.zeroed_blind = False
+
+    def _referenced(self, command, legs):
+        """Carry it out. Returns those legs whose counts neither jumped nor stood frozen meanwhile."""
+        began_ns = self._operator.plant.now_ns
+        sound = [leg for leg in legs if leg.motor.frozen_counts is None]
+        command()
+        return [
+            leg
+            for leg in sound
+            if leg.motor.frozen_counts is None and leg.shifted_ns < began_ns and not leg.shift
+        ]
+
     def set_offset(self, offset, *, wait=True):
         self._operator.oracle.offset_sent()
         return super().set_offset(offset, wait=wait)
@@ -55,7 +78,7 @@ class Operator:
         self.plant, self.dice, self.tally = plant, random.Random(seed), tally
         self.site = Site.load(plant.site)
         self.oracle = Oracle(plant, self.site, tally)
-        self.legs = self.oracle.legs
+        self.legs, self.blind_spots = self.oracle.legs, self.oracle.blind_spots
         self.rig = self.know(plant.bundle)  # the geometry that is deployed
         self.client = plant.client = WatchedClient(self)
         self.frames = {"pivot": np.zeros(3), "work": np.zeros(6), "tool": np.zeros(6)}  # None: not known
@@ -116,7 +139,9 @@ class Operator:
             frozen = self.plant.runtime.service_frozen
             saving_until_ns = self.service_froze_ns if frozen else self.plant.now_ns
             getattr(self.plant, how)()
-            self.oracle.runtime_ended(saving_until_ns)
+            self.oracle.runtime_ended()
+            saved_at_exit = how == "stop" and not (frozen or self.plant.disk_full)
+            self.blind_spots.runtime_ended(saving_until_ns, saved_at_exit)
 
     def start_runtime(self):
         if not self.running:

@@ -62,7 +62,7 @@ def put_right(op, reading, thoroughly=False):
     elif thoroughly and (leg := next((leg for leg in op.legs if leg.unseen or leg.shifted), None)):
         if leg.unseen > leg.count:
             _reference(op, leg, Cause.NONE)
-        op.oracle.referenced(leg)
+        op.blind_spots.referenced(leg)
     elif unknown := [name for name in op.frames if _frame_unknown(op, name)]:
         client.set_frame(unknown[0], values := np.zeros(3 if unknown[0] == "pivot" else 6))
         op.frames[unknown[0]] = values
@@ -103,7 +103,7 @@ def _home(op, leg):
             raise
         if not leg.motor.homed:
             op.note("reference it with its maker's tool")
-            op.oracle.count_shifted(leg, -leg.motor.encoder_error)
+            leg.shift -= leg.motor.encoder_error
             leg.motor.homed, leg.motor.encoder_error = True, 0.0
             op.wait(0.1)
         zero(op, leg)

@@ -1,0 +1,111 @@
+"""How large an error each actuator may have in a good pose: docs/readings.md, "What no reading can show".
+
+Nothing else adds to a leg's `unseen`.
+"""
+
+from poseloop_edge.motion.codes import State
+
+RAMP_S = 0.25  # docs/motion.md
+
+_NOISE_MM, _ACCELERATION_MM = 0.08, 10_000.0
+_OWED_MM, _STOOD_S = 1.0, 0.02  # what a still count may leave undone, and for how long besides three periods
+_SAVE_S, _REST_S = 0.06, 2.1  # until a doubt is on disk, and at most until a place of rest is
+_HOLDING = int(State.READY), int(State.RECOVERY)
+
+
+class BlindSpots:
+    def __init__(self, plant, site, legs, tally):
+        self._plant, self._legs, self._tally = plant, legs, tally
+        self._period_s, self._period_ns = site.period_s, round(site.period_s * 1e9)
+        self._fading_s = 4 * (0.1 + 6 * site.period_s)  # until the allowance for our own commands has gone
+
+    def least_jump(self, leg, span_s):
+        """That must be caught in an actuator at rest and not ours to hold, between readings this far apart."""
+        return leg.mm * max(1.0, 1.05 * (_NOISE_MM + _ACCELERATION_MM * span_s**2))
+
+    # What happens
+
+    def froze(self, leg):
+        leg.last_q, leg.froze_homing, leg.frozen_unseen = leg.motor.q, leg.motor.homing, 0.0
+
+    def moved_by_hand(self, leg):
+        if leg.motor.frozen_counts is not None:
+            self._judge_frozen(leg, heard=False)
+        leg.last_q = leg.motor.q
+
+    def zeroing(self, leg, error, side_unknown):
+        """`error` is the operator's own, if it moves after being measured."""
+        leg.zeroed_blind |= bool(leg.unseen > leg.count or side_unknown)
+        leg.unseen, leg.frozen_unseen = max(leg.unseen, error), 0.0
+
+    def referenced(self, leg, error=0.0):
+        """The operator has homed or zeroed it, with no fault at work."""
+        leg.unseen, leg.shifted = error, 0.0
+
+    def runtime_ended(self, saving_until_ns, saved_at_exit):
+        for leg in self._legs:
+            if not (saved_at_exit or leg.saving_s > _REST_S):
+                leg.rested_s = 0.0
+            leg.span_s = float(
+                "inf"
+            )  # the next runtime has no reading to compare with, however soon it starts
+            leg.missed, leg.led = True, False
+            if saving_until_ns - leg.shifted_ns < _SAVE_S * 1e9 + 2 * self._period_ns:
+                leg.unseen += leg.shifted  # it might as well have jumped a moment later, unwatched
+
+    # Each cycle
+
+    def watch(self, readings, time_ns, state):
+        plant, period_s, period_ns = self._plant, self._period_s, self._period_ns
+        now_ns, runtime = plant.now_ns, plant.runtime
+        saving = runtime.service_alive and not (runtime.service_frozen or plant.disk_full)
+        for leg, reading in zip(self._legs, readings, strict=False):
+            motor, heard = leg.motor, reading == reading
+            leg.drive.advance(now_ns)
+            if motor.frozen_counts is not None:
+                self._judge_frozen(leg, heard and now_ns - leg.heard_ns < 3 * period_ns)
+            if motor.homing:
+                leg.homing_ns = now_ns
+            leg.led = motor.enabled and not motor.fault and (leg.led or state in _HOLDING)
+            if leg.may_move or motor.q != leg.last_q or not motor.enabled or motor.fault or motor.moving():
+                leg.rested_s = leg.saving_s = 0.0
+            leg.last_q = motor.q
+            if heard:
+                if time_ns - leg.heard_ns > 1.5 * period_ns:
+                    leg.late_ns = time_ns
+                if leg.shift:
+                    self._judge_shift(leg, time_ns)
+                leg.rested_s += period_s
+                leg.saving_s += period_s * saving
+                leg.span_s, leg.heard_ns = (now_ns - leg.heard_ns) / 1e9, time_ns
+            leg.missed = not heard
+
+    def _judge_shift(self, leg, time_ns):
+        """A jump is unseen only if the actuator could really have gone that way since it was last heard."""
+        now_ns, jump = self._plant.now_ns, abs(leg.shift)
+        span_s = max((now_ns - leg.heard_ns) / 1e9, leg.span_s)
+        least = self.least_jump(leg, span_s)
+        if held := leg.rested_s > self._fading_s and (leg.led or leg.missed):
+            least = leg.mm
+        elif time_ns - leg.late_ns < self._fading_s * 1e9:
+            least += 3 * leg.speed * span_s
+        homing = now_ns - leg.homing_ns < 4 * self._period_ns  # which sets the count
+        if jump < least or homing or leg.motor.frozen_counts is not None:
+            leg.unseen += jump
+            self._tally["jumps in the blind spot"] += 1
+        else:
+            self._tally["jumps that must be caught"] += 1
+            self._tally["jumps that must be caught, made unwatched"] += held and leg.missed
+        leg.shifted, leg.shifted_ns, leg.shift = leg.shifted + jump, time_ns, 0.0
+        leg.rested_s = leg.saving_s = 0.0
+
+    def _judge_frozen(self, leg, heard):
+        """Unseen is what it moves while it is not heard or not ours, and before it is overdue."""
+        motor = leg.motor
+        moved = abs(motor.q - leg.last_q)
+        if not heard or leg.pushed or (motor.homing and leg.froze_homing):
+            leg.unseen += moved
+        # A set-point is read two periods after it is made, and a drive that runs its own ramp must brake.
+        overdue_s = _STOOD_S + 5 * self._period_s + RAMP_S / 2 * motor.ramping()
+        more = min(moved, max(2 * _OWED_MM * leg.mm + leg.speed * overdue_s - leg.frozen_unseen, 0.0))
+        leg.unseen, leg.frozen_unseen = leg.unseen + more, leg.frozen_unseen + more
