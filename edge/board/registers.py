@@ -15,7 +15,7 @@ _PDU = codec.TCP_PDU_AT
 
 
 class Registers:
-    """The PC's pose_map.POSE. `settings` has the block with its constants, and the byte at which each field starts."""
+    """The PC's POSE block. `settings` has the block with its constants, and the byte at which each field starts."""
 
     def __init__(self, settings: "dict[str, Any]") -> None:
         self._block = bytearray(settings["block"])

@@ -4,7 +4,6 @@ import contextlib
 import struct
 from types import SimpleNamespace
 
-import msgspec
 import numpy as np
 
 from harness import frame, until
@@ -15,8 +14,9 @@ from poseloop_edge.client import Client
 from poseloop_edge.commands.flash import flash
 from poseloop_edge.flash.settings import BoardSite
 from poseloop_edge.flash.sources import Uncompiled, sources
-from poseloop_edge.plc.pose_map import POSE
-from poseloop_edge.sim.plant import Options, Plant
+from poseloop_edge.plc.register_map import POSE
+from poseloop_edge.sim.options import Options
+from poseloop_edge.sim.plant import Plant
 from poseloop_edge.sim.remote import Simulator
 from poseloop_edge.site import Site
 from support import stored_bundle
@@ -55,7 +55,7 @@ class Drill:
     def __init__(self, folder, rig="ybt6-250", edit=lambda site: None, **options):
         self.now_ns = (2**30 - 50_000) * 1000
         self.bundle = Bundle.load(stored_bundle(rig))
-        options = msgspec.convert({"plc_port": 5020} | options, Options)
+        options = Options(**{"plc_port": 5020} | options)
         self.sim = Plant(self.bundle.rig, options, lambda: self.now_ns)
         self._serial = options.link == "rtu"
         for number, port in enumerate(self.sim.ports):

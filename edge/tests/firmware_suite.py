@@ -16,7 +16,7 @@ from poseloop import Solver, Status
 from poseloop.loading import build_model
 from poseloop_edge.flash.board import stopped
 from poseloop_edge.flash.native import PROCESSORS, native_module
-from poseloop_edge.plc.pose_map import POSE
+from poseloop_edge.plc.register_map import POSE
 from poseloop_edge.site import Site
 from support import poseloop, stored_bundle
 from test_board_core import *  # noqa: F403  They run again here, with the `new_drill` below.

@@ -14,7 +14,6 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import msgspec
 import tomlkit
 
 import support
@@ -22,7 +21,8 @@ from poseloop.bundle import Bundle
 from poseloop_edge import system
 from poseloop_edge.client import Client
 from poseloop_edge.sim.clock import SimulatedSystem
-from poseloop_edge.sim.plant import Options, Plant
+from poseloop_edge.sim.options import Options
+from poseloop_edge.sim.plant import Plant
 from poseloop_edge.site import Site
 from simulated_runtime import Runtime
 
@@ -33,7 +33,7 @@ class World:
     def __init__(self, folder, rig="ybt6-250", sim=None, seed=0, latency_us=150, jitter_us=50, **site_keys):
         self.rig = _stored(rig).rig if isinstance(rig, str) else rig
         self.system = SimulatedSystem(round(1000 * latency_us), round(1000 * jitter_us), seed)
-        options = msgspec.convert({"plc_port": 5020} | (sim or {}), Options)
+        options = Options(**{"plc_port": 5020} | (sim or {}))
         self.sim = Plant(self.rig, options, self.monotonic_ns, seed)
         self.system.serve(self.sim.ports)
         self.site = folder / "site.toml"

@@ -9,8 +9,9 @@ import pytest
 from board_bench import Drill
 from harness import frame
 from poseloop import Status
+from poseloop_edge.plc import dispatch
 from poseloop_edge.plc.register_map import UNIT_IDS
-from poseloop_edge.portable import codec, dispatch
+from poseloop_edge.portable import codec
 from poseloop_edge.sim.faults import REPLY_FAULTS
 
 # Single precision, and a reading's age, stay within this many millimetres or degrees.

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from poseloop_edge.portable import dispatch
+from poseloop_edge.plc import dispatch
 
 
 class Memory(dispatch.Registers):

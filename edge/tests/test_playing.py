@@ -13,7 +13,7 @@ from poseloop.errors import InputError
 from poseloop_edge.client import CommandError, TrajectoryError
 from poseloop_edge.motion.codes import Cause, Code, Progress, State
 from poseloop_edge.plc import connection
-from poseloop_edge.plc.table_map import ROWS_REAL, TABLE
+from poseloop_edge.plc.register_map import ROWS_REAL, TABLE
 from poseloop_edge.trajectory import table_buffer
 from support import ROOT
 

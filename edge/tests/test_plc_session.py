@@ -7,6 +7,7 @@ import pytest
 
 from installation import Installation
 from poseloop import PoseloopError, Status
+from poseloop_edge.plc.register_map import HOLDINGS, INPUTS
 
 ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, ILLEGAL_VALUE = 1, 2, 3
 
@@ -52,6 +53,20 @@ def test_unit_ids_and_the_holding_mirror(plant):
         assert wire.read(1042, 2, function=3) == [0x1234, 0x5678]
         assert wire.ask(struct.pack(">B4HBH", 23, 1042, 2, 2, 1, 2, 77)) == [0x1234, 0x5678]
         assert wire.read(2, function=3) == [77]
+
+
+@pytest.mark.parametrize(
+    ("blocks", "function", "mirror"), [(INPUTS, 4, 0), (INPUTS, 3, 1000), (HOLDINGS, 3, 0)]
+)
+def test_a_read_may_cross_into_a_neighbouring_block(plant, blocks, function, mirror):
+    """An HMI joins the tags that follow each other into one request."""
+    seams = {block.start + mirror for block in blocks} & {block.end + mirror for block in blocks}
+    assert seams
+    with plant.wire() as wire:
+        assert wire.write(396, 0x8000, 0) == []
+        for seam in seams:
+            apart = wire.read(seam - 2, 2, function) + wire.read(seam, 1, function)
+            assert wire.read(seam - 2, 3, function) == apart
 
 
 @pytest.mark.parametrize(

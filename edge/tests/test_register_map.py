@@ -2,9 +2,8 @@ import csv
 
 import support
 from command_line import typed
-from poseloop_edge.plc.pose_map import POSE
-from poseloop_edge.plc.register_map import INPUTS, STATE
-from poseloop_edge.portable.layout import Block, Field
+from poseloop_edge.plc.layout import Block, Field
+from poseloop_edge.plc.register_map import INPUTS, POSE, STATE
 
 SAMPLE = Block(10, Field("a", "UINT", ""), Field("b", "UDINT", ""), Field("c", "LREAL", "", ("1", "2")))
 VALUES = {"a": 0xABCD, "b": 0x12345678, "c": (0.1, -2.0)}

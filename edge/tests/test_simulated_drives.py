@@ -6,7 +6,7 @@ import pytest
 
 from poseloop_edge.sim.motor import Motor
 from poseloop_edge.sim.plant import MODELS
-from poseloop_edge.sim.ramp import Ramp
+from poseloop_edge.sim.trapezoid import Trapezoid
 
 
 class Bench:
@@ -59,7 +59,7 @@ class Servo(Bench):
     ("velocity", "goal", "seconds"), [(0, 10, 6.5), (0, -0.75, 1.5), (2, 10, 6), (-2, 8, 8.5), (2, 1.25, 3.5)]
 )
 def test_a_ramp_takes_the_time_worked_out_by_hand(velocity, goal, seconds):
-    ramp = Ramp(0.0, velocity).run(goal, speed=2, accel=2, decel=1)
+    ramp = Trapezoid(0.0, velocity).run(goal, speed=2, accel=2, decel=1)
     assert ramp.seconds == pytest.approx(seconds)
     assert ramp.at(0) == pytest.approx((0, velocity))
     assert ramp.at(ramp.seconds - 1e-9) == pytest.approx((goal, 0), abs=1e-6)

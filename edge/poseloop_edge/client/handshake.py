@@ -20,9 +20,7 @@ from poseloop_edge.site import Site
 # These assume nothing of what came before them. A restarted runtime needs an enable, so that takes note of it.
 _FRESH_STARTS = (Code.ENABLE, Code.DISABLE, Code.STOP, Code.RESET)
 
-_NO_OPTIONS = {
-    field.name: (0,) * field.count if field.parts else 0 for field in EXTENDED.fields[len(COMMAND.fields) :]
-}
+_NO_OPTIONS = {name: zero for name, zero in EXTENDED.zeros().items() if name not in COMMAND.zeros()}
 
 
 class CommandError(PoseloopError):
@@ -56,7 +54,7 @@ class Commander(Reader):
 
     def __init__(self, site: Site, transport: Transport | None = None) -> None:
         super().__init__(site, transport)
-        self._block: dict[str, Any] = COMMAND.unpack([0] * COMMAND.size, low_first=False)
+        self._block = COMMAND.zeros()
         self._layout = COMMAND  # of the last command
         self._boot_id = 0  # of the runtime that was sent the last command
 

@@ -18,7 +18,7 @@ from poseloop_edge.client.handshake import Commander, CommandError, as_numbers
 from poseloop_edge.client.reading import Reading
 from poseloop_edge.motion.codes import Cause, Code
 from poseloop_edge.motion.timed import BANDWIDTH_HZ, BANDWIDTHS_HZ, LONGEST_DELAY_S
-from poseloop_edge.plc.table_map import CELLS, ROWS, ROWS_PER_WRITE, SAMPLES, TABLE, TRACE
+from poseloop_edge.plc.register_map import CELLS, ROWS, ROWS_PER_WRITE, SAMPLES, TABLE, TRACE
 
 # Each call starts the table anew, and gives it in blocks of rows: a time, then a pose.
 Table = Callable[[], Iterable[Floats]]

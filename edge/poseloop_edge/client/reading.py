@@ -9,11 +9,11 @@ import numpy as np
 
 from poseloop import PoseloopError, Status
 from poseloop.files import StrPath
+from poseloop.parts import AXES
 from poseloop_edge.motion.codes import Cause, Progress, State, explain
 from poseloop_edge.plc.connection import RuntimeConnection, Transport
-from poseloop_edge.plc.pose_map import AXES, POSE
-from poseloop_edge.plc.register_map import DETAIL, MOTION, SETUP, STATE
-from poseloop_edge.portable.layout import Block
+from poseloop_edge.plc.layout import Block
+from poseloop_edge.plc.register_map import DETAIL, MOTION, POSE, SETUP, STATE
 from poseloop_edge.site import Site
 
 _ENUMS = {

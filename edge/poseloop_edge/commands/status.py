@@ -11,8 +11,7 @@ from poseloop.bundle import uniqueness
 from poseloop.parts import AXES
 from poseloop_edge.client import Client, Reading
 from poseloop_edge.commands.options import SiteFile
-from poseloop_edge.plc.pose_map import ROTATIONS, UNITS
-from poseloop_edge.plc.register_map import BUNDLE
+from poseloop_edge.plc.register_map import BUNDLE, ROTATIONS, UNITS
 
 _MORE = ("cycle", "age_ms", "residual", "missed_periods", "missed_reads", "cycle_us", "cycle_max_us")
 

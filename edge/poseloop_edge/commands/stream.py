@@ -19,7 +19,7 @@ from poseloop_edge.client import Client, Run, TrajectoryError, playing
 from poseloop_edge.commands.control import print_pose
 from poseloop_edge.commands.options import SiteFile
 from poseloop_edge.commands.run_plot import RunPlot
-from poseloop_edge.plc.pose_map import ROTATIONS
+from poseloop_edge.plc.register_map import ROTATIONS
 
 _ROW = np.dtype([("line", "i8"), ("cells", "f8", 7)])
 _BLOCK_ROWS = 4096

@@ -12,9 +12,7 @@ from poseloop_edge.actuators.corrections import correction_settings
 from poseloop_edge.actuators.settings import millimetres, position_settings
 from poseloop_edge.drives.config import Wiring
 from poseloop_edge.drives.link import RtuLink, RtuTcpLink
-from poseloop_edge.plc.pose_map import POSE, constants
-from poseloop_edge.plc.register_map import UNIT_IDS
-from poseloop_edge.portable.layout import MIRROR
+from poseloop_edge.plc.register_map import MIRROR, POSE, UNIT_IDS, constants
 from poseloop_edge.references import References
 from poseloop_edge.site import Site
 
@@ -124,8 +122,7 @@ def _links(
 
 def _registers(bundle: Bundle, site: Site, tolerance: float) -> dict[str, Any]:
     rig, low_first = bundle.rig, site.plc.low_first
-    values: dict[str, Any] = {field.name: [0] * field.count if field.parts else 0 for field in POSE.fields}
-    values |= constants(rig.unit, rig.rotation, len(rig.actuators))
+    values = POSE.zeros() | constants(rig.unit, rig.rotation, len(rig.actuators))
     values |= {"tolerance": tolerance, "bundle_id": bundle.id}
     places = {field.name: 2 * field.address for field in POSE.fields}
     return {

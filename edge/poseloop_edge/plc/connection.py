@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from poseloop.errors import PoseloopError
-from poseloop_edge.plc.pose_map import MAP_VERSION, POSE, TEST_INTEGER
-from poseloop_edge.plc.register_map import OWN_UNIT, UNIT_IDS
+from poseloop_edge.plc import dispatch
+from poseloop_edge.plc.layout import Block
+from poseloop_edge.plc.register_map import MAP_VERSION, OWN_UNIT, POSE, TEST_INTEGER, UNIT_IDS
 from poseloop_edge.plc.sockets import tls_context
-from poseloop_edge.portable import codec, dispatch
-from poseloop_edge.portable.layout import Block
+from poseloop_edge.portable import codec
 from poseloop_edge.site import Site
 
 _TIMEOUT_S = 5.0

@@ -5,30 +5,8 @@ from enum import IntEnum
 
 from poseloop import Status
 from poseloop_edge.motion.codes import Cause, Code, Progress, State
-from poseloop_edge.plc.pose_map import POSE
-from poseloop_edge.plc.register_map import (
-    BUNDLE,
-    COMMAND,
-    COMMAND_REAL,
-    DETAIL,
-    EXTENDED,
-    EXTENDED_REAL,
-    HOLDINGS,
-    INPUTS,
-    MOTION,
-    OFFSET_CHANGE,
-    OFFSET_STATE,
-    RECORD_FOR,
-    REFUSAL,
-    RELEASE,
-    SAVED,
-    SETUP,
-    SHOW_NAME,
-    STATE,
-    STROKES,
-)
-from poseloop_edge.plc.table_map import ROWS, ROWS_REAL, TABLE, TRACE
-from poseloop_edge.portable.layout import MIRROR, TYPES, Block, Field
+from poseloop_edge.plc import register_map as blocks
+from poseloop_edge.plc.layout import TYPES, Field
 
 TAG_COLUMNS = ("name", "type", "area", "address", "reference", "comment")
 
@@ -39,36 +17,55 @@ _INTRODUCTION = f"""\
 [plc.md](plc.md) explains the handshake.
 
 - Addresses count from 0. The unit id is 1; 0 and 255 work too. 254 is for poseloop's own clients.
-- Read inputs with FC 4. They are also holding registers from {MIRROR} up, for FC 3 and 23.
-- All that one request reads is from one cycle. Registers 0-{STATE.end - 1} fit in one request.
+- Read inputs with FC 4. They are also holding registers from {blocks.MIRROR} up, for FC 3 and 23.
+- All that one request reads is from one cycle. Registers 0-{blocks.STATE.end - 1} fit in one request.
 - Values of two or four registers have the high word first, unless `word_order` says otherwise.
 - Lengths are in the rig's unit, and angles in degrees. A hexapod's actuators 7 and 8 are NaN.
 """
 
+_NO_LREAL = "The same, for a PLC that has no LREAL."
 _SECTIONS = (
-    (POSE, "Pose", "Inputs. The MicroPython board serves these too."),
-    (STATE, "State", "Inputs."),
-    (REFUSAL, "Refusals", "Inputs. They serve a sender that does not wait for each command's answer."),
-    (DETAIL, "Details", "Inputs."),
-    (STROKES, "Strokes", "Inputs. They are those of the live bundle."),
-    (SETUP, "Frames and zeros", "Inputs."),
-    (BUNDLE, "Bundle", "An input."),
-    (MOTION, "Read-back", "Inputs. A value that is not known is NaN."),
-    (SAVED, "Saved poses and frames", "Inputs."),
-    (TABLE, "Table", "Inputs, for [timed trajectories](trajectories.md)."),
-    (TRACE, "Trace", "Inputs. Each read gives a connection the next two cycles of a timed trajectory."),
-    (OFFSET_STATE, "Corrections", "Inputs."),
-    (COMMAND, "Command block", "Holding registers. Write `sequence` to `actuator` in one request, or none."),
-    (COMMAND_REAL, "Command block in single precision", "The same, for a PLC that has no LREAL."),
-    (EXTENDED, "Extended command block", "The command block, with [options](alignment.md#from-a-plc)."),
-    (EXTENDED_REAL, "Extended command block in single precision", "The same, for a PLC that has no LREAL."),
-    (SHOW_NAME, "Listing names", "Holding register. Any writer may use it."),
-    (ROWS, "Rows", "Holding registers, for the commander. Write them all in one request."),
-    (ROWS_REAL, "Rows in single precision", "The same, for a PLC that has no LREAL."),
-    (RECORD_FOR, "Long recordings", "Holding registers. Any writer may use them."),
-    (OFFSET_CHANGE, "Changing the offset", "Holding registers. Write them all in one request."),
-    (RELEASE, "Releasing stops", "Holding register. Any writer may use it."),
+    (blocks.POSE, "Pose", "Inputs. The MicroPython board serves these too."),
+    (blocks.STATE, "State", "Inputs."),
+    (blocks.REFUSAL, "Refusals", "Inputs. They serve a sender that does not wait for each command's answer."),
+    (blocks.DETAIL, "Details", "Inputs."),
+    (blocks.STROKES, "Strokes", "Inputs. They are those of the live bundle."),
+    (blocks.SETUP, "Frames and zeros", "Inputs."),
+    (blocks.BUNDLE, "Bundle", "An input."),
+    (blocks.MOTION, "Read-back", "Inputs. A value that is not known is NaN."),
+    (blocks.SAVED, "Saved poses and frames", "Inputs."),
+    (blocks.TABLE, "Table", "Inputs, for [timed trajectories](trajectories.md)."),
+    (
+        blocks.TRACE,
+        "Trace",
+        "Inputs. Each read gives a connection the next two cycles of a timed trajectory.",
+    ),
+    (blocks.OFFSET_STATE, "Corrections", "Inputs."),
+    (
+        blocks.COMMAND,
+        "Command block",
+        "Holding registers. Write `sequence` to `actuator` in one request, or none.",
+    ),
+    (blocks.COMMAND_REAL, "Command block in single precision", _NO_LREAL),
+    (
+        blocks.EXTENDED,
+        "Extended command block",
+        "The command block, with [options](alignment.md#from-a-plc).",
+    ),
+    (blocks.EXTENDED_REAL, "Extended command block in single precision", _NO_LREAL),
+    (blocks.SHOW_NAME, "Listing names", "Holding register. Any writer may use it."),
+    (blocks.ROWS, "Rows", "Holding registers, for the commander. Write them all in one request."),
+    (blocks.ROWS_REAL, "Rows in single precision", _NO_LREAL),
+    (blocks.RECORD_FOR, "Long recordings", "Holding registers. Any writer may use them."),
+    (blocks.OFFSET_CHANGE, "Changing the offset", "Holding registers. Write them all in one request."),
+    (blocks.RELEASE, "Releasing stops", "Holding register. Any writer may use it."),
 )
+
+# In the tag list, for blocks whose fields share their names.
+_PREFIXES = dict(
+    zip(blocks.COMMANDS, ("command_", "command_real_", "extended_", "extended_real_"), strict=True)
+)
+_PREFIXES[blocks.ROWS_REAL] = "real_"
 
 _NUMBERS: dict[str, type[IntEnum]] = {
     "Pose status": Status,
@@ -93,18 +90,13 @@ def manual() -> str:
 
 def tags() -> Iterator[tuple[str, str, str, int, int, str]]:
     """A row of TAG_COLUMNS for each value. `reference` is the Modicon form, which counts from 1."""
-    for block in (*INPUTS, *HOLDINGS):
-        area, first_reference = ("input", 300001) if block in INPUTS else ("holding", 400001)
+    for block in (*blocks.INPUTS, *blocks.HOLDINGS):
+        area, first_reference = ("input", 300001) if block in blocks.INPUTS else ("holding", 400001)
         for field in block.fields:
             for index, suffix in enumerate([f"_{part}" for part in field.parts] or [""]):
                 address = field.address + index * TYPES[field.kind][1]
-                name = f"{_prefix(block)}{field.name}{suffix}"
+                name = f"{_PREFIXES.get(block, '')}{field.name}{suffix}"
                 yield name, field.kind, area, address, first_reference + address, field.meaning
-
-
-def _prefix(block: Block) -> str:
-    plain = {COMMAND: "command_", COMMAND_REAL: "command_real_", ROWS_REAL: "real_"}
-    return (plain | {EXTENDED: "extended_", EXTENDED_REAL: "extended_real_"}).get(block, "")
 
 
 def _field_row(field: Field) -> tuple[str, ...]:

@@ -1,9 +1,13 @@
 """The runtime's registers, declared once. The server, the client, the manual and the tag list follow it."""
 
+from poseloop.parts import AXES
 from poseloop_edge.motion.names import NAME_WORDS
-from poseloop_edge.plc.pose_map import ACTUATORS, AXES, POSE
-from poseloop_edge.plc.table_map import ROWS, ROWS_REAL, TABLE, TRACE
-from poseloop_edge.portable.layout import Block, Field
+from poseloop_edge.plc.layout import Block, Field
+
+MAP_VERSION = 1
+
+# The input registers are also holding registers from here up, for FC 23 and for PLCs without FC 4.
+MIRROR = 1000
 
 # poseloop's own clients have a unit id to themselves, so that none is taken for a PLC on the same machine.
 OWN_UNIT = 254
@@ -11,10 +15,56 @@ UNIT_IDS = (1, 0, 255, OWN_UNIT)
 
 NOBODY, THIS_CLIENT, ANOTHER_CLIENT = range(3)
 
+# A unit or a rotation order is published as its place here, counted from 1.
+UNITS = ("mm", "m", "in")
+ROTATIONS = ("Rz*Ry*Rx", "Rx*Ry*Rz")
+
+TEST_INTEGER = 0x12345678
+TEST_REAL = 1.5
+
+
+def constants(unit: str, rotation: str, actuator_count: int) -> dict[str, float]:
+    """The values of the fields that never change for one rig."""
+    return {
+        "map_version": MAP_VERSION,
+        "length_unit": UNITS.index(unit) + 1,
+        "rotation": ROTATIONS.index(rotation) + 1,
+        "test_integer": TEST_INTEGER,
+        "test_real": TEST_REAL,
+        "actuator_count": actuator_count,
+    }
+
 
 def _numbered(count: int) -> tuple[str, ...]:
     return tuple(str(number + 1) for number in range(count))
 
+
+ACTUATORS = _numbered(8)
+
+# Inputs
+
+POSE = Block(
+    0,
+    Field("map_version", "UINT", "1. It changes only if a register moves or changes meaning."),
+    Field("status", "UINT", "Pose status. Only 1 is a good pose."),
+    Field("cycle", "UDINT", "Counts control cycles, and wraps."),
+    Field("pose", "LREAL", "The platform in the base frame. NaN if there is none.", AXES),
+    Field("pose_real", "REAL", "The same in single precision.", AXES),
+    Field("length_unit", "UINT", "1 mm, 2 m, 3 inch. Angles are in degrees."),
+    Field("rotation", "UINT", "1 Rz*Ry*Rx, 2 Rx*Ry*Rz."),
+    Field("test_integer", "UDINT", "0x12345678, to check the word order."),
+    Field("test_real", "REAL", "1.5, to check the word order."),
+    Field("age_ms", "REAL", "Time since the drives were asked."),
+    Field("residual", "REAL", "How far the worst leg is from fitting the pose."),
+    Field("error_bound", "REAL", "Bound on the distance to the exact solution."),
+    Field("tolerance", "REAL", "The largest residual of a good pose."),
+    Field("bundle_id", "UDINT", "The first 8 hex digits of the live bundle's checksum."),
+    Field("disagreement", "REAL", "Hybrid: how much the four legs disagree."),
+    Field("stage_yaw", "REAL", "Hybrid: the stage yaw that this would mean."),
+    Field("iterations", "UINT", "Solver steps in this cycle."),
+    Field("actuator_count", "UINT", "6 for a hexapod, 8 for a hybrid."),
+    Field("actuators", "LREAL", "Measured actuator values.", ACTUATORS),
+)
 
 STATE = Block(
     POSE.end,
@@ -101,6 +151,33 @@ MOTION = Block(
     Field("stops", "UINT", "Counts stops, and wraps. A sequence of moves must end when it changes."),
 )
 
+TABLE = Block(
+    600,
+    Field("rows_received", "UDINT", "How many of the table's rows the runtime has taken."),
+    Field("rows_room", "UDINT", "How many more it can take now."),
+    Field("refused_row", "UDINT", "The row that the command's cause is about, counted from 0."),
+    Field("passing_scale", "REAL", "The share of its scale at which the table passes, or NaN if not known."),
+    Field("passing_speed", "REAL", "The speed at which it then passes, or NaN."),
+    Field("smoothed_length", "REAL", "The most that smoothing moved the path in x, y or z."),
+    Field("smoothed_angle", "REAL", "The same in roll, pitch or yaw."),
+    Field("lead_ms", "REAL", "After a run, the longest lag of any drive, by which it is led."),
+)
+
+SAMPLES = ("1", "2")
+TRACE = Block(
+    TABLE.end,
+    *(
+        field
+        for n in SAMPLES
+        for field in (
+            Field(f"time_us_{n}", "UDINT", "When the drives were read, on the runtime's clock. It wraps."),
+            Field(f"table_time_{n}", "LREAL", "The table's time at that moment. NaN if there is no sample."),
+            Field(f"requested_{n}", "LREAL", "The work pose that was due.", AXES),
+            Field(f"error_{n}", "REAL", "The measured pose less that. NaN if it was not good.", AXES),
+        )
+    ),
+)
+
 _NAME = _numbered(NAME_WORDS)
 
 SAVED = Block(
@@ -133,6 +210,31 @@ OFFSET_STATE = Block(
 )
 
 INPUTS = (POSE, STATE, REFUSAL, DETAIL, STROKES, SETUP, BUNDLE, MOTION, SAVED, TABLE, TRACE, OFFSET_STATE)
+
+# Holding registers
+
+CELLS = ("time", *AXES)
+
+
+def _rows_block(start: int, number: str, rows: int) -> Block:
+    return Block(
+        start,
+        Field("table", "UINT", "A change empties the buffer, and begins a new table."),
+        Field("row_count", "UINT", f"How many of the {rows} rows below are used."),
+        Field("first_row", "UDINT", "The place of the first of them in the table, counted from 0."),
+        Field("ends", "UDINT", "1 if the table ends with them."),
+        Field(
+            "rows",
+            number,
+            "For each row, its time in seconds and a work pose.",
+            [f"{row + 1}_{cell}" for row in range(rows) for cell in CELLS],
+        ),
+    )
+
+
+ROWS_PER_WRITE = 4
+ROWS = _rows_block(200, "LREAL", ROWS_PER_WRITE)
+ROWS_REAL = _rows_block(320, "REAL", 5)
 
 
 def _options() -> tuple[Field, ...]:

@@ -7,39 +7,19 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from poseloop_edge.motion.codes import Code
-from poseloop_edge.plc import register_map
-from poseloop_edge.plc.pose_map import constants
-from poseloop_edge.plc.register_map import (
-    COMMANDS,
-    DETAIL,
-    HEARTBEAT,
-    HOLD,
-    HOLDINGS,
-    INPUTS,
-    MOTION,
-    OFFSET_CHANGE,
-    OFFSET_STATE,
-    OWN_UNIT,
-    RECORD,
-    RECORD_FOR,
-    REFUSAL,
-    RELEASE,
-    SAVED,
-    SEQUENCE,
-    SHOW_NAME,
-    STATE,
-    STOP,
-    STROKES,
-    UNIT_IDS,
-)
-from poseloop_edge.plc.table_map import CELLS, ROWS, ROWS_REAL, SAMPLES, TABLE, TRACE
-from poseloop_edge.portable import codec, dispatch
-from poseloop_edge.portable.layout import MIRROR, Block
-from poseloop_edge.service.arbiter import Admission, Message, Offer
+from poseloop_edge.plc import dispatch
+from poseloop_edge.plc import register_map as registers
+from poseloop_edge.plc.layout import Block
+from poseloop_edge.plc.register_map import HEARTBEAT, HOLD, MIRROR, RECORD, SEQUENCE, STOP
+from poseloop_edge.portable import codec
+from poseloop_edge.service.arbiter import Admission, Arbiter, Message, Offer
 from poseloop_edge.service.core import Service, Snapshot
 from poseloop_edge.service.trace import Trace
 
 log = logging.getLogger("poseloop")
+
+# Any holding block but a command block is written whole, or not at all.
+_WHOLE = {(block.start, block.size): block for block in registers.HOLDINGS if block not in registers.COMMANDS}
 
 
 class _MustWait(Exception):
@@ -63,9 +43,11 @@ class Session(dispatch.Registers):
         self._host, self._complain = host, complain
         self._low_first = service.site.plc.low_first
         rig = service.control.solver.rig
-        self._constants = constants(rig.unit, rig.rotation, len(rig.actuators))
+        self._constants = registers.constants(rig.unit, rig.rotation, len(rig.actuators))
         self._constants.update(boot_id=service.boot_id, period_ms=service.site.period_ms)
-        self._images = {block: [0] * block.size for block in HOLDINGS}  # as this client last wrote them
+        self._images = {
+            block: [0] * block.size for block in registers.HOLDINGS
+        }  # as this client last wrote them
         self._table, self._trace = service.control.shared.table, Trace(service.control)
         self._waiting: Message | None = None
         self._now_ns = self._arrived_ns = self._unit = 0
@@ -75,7 +57,7 @@ class Session(dispatch.Registers):
         """The reply to a TCP frame. After None, pass the same frame again once control has had time to cycle."""
         self._now_ns, self._arrived_ns, self._unit = now_ns, arrived_ns, frame[codec.TCP_PDU_AT - 1]
         try:
-            return dispatch.answer_tcp(frame, UNIT_IDS, self)
+            return dispatch.answer_tcp(frame, registers.UNIT_IDS, self)
         except _MustWait:
             return None
 
@@ -86,80 +68,60 @@ class Session(dispatch.Registers):
     # Reading
 
     def holds(self, holding: bool, address: int, count: int) -> bool:
-        if holding and address < MIRROR:
-            return bool(_covering(HOLDINGS, address, count))
-        return bool(_covering(INPUTS, address - MIRROR * holding, count))
+        return bool(_locate(holding, address, count)[0])
 
     def read(self, holding: bool, address: int, count: int) -> Sequence[int]:
         """All of one read comes from one cycle."""
-        if holding and address < MIRROR:
-            blocks = _covering(HOLDINGS, address, count)
-            words = self._images[blocks[0]]
+        blocks, skipped = _locate(holding, address, count)
+        if blocks[0] in self._images:
+            words = [word for block in blocks for word in self._images[block]]
         else:
-            address -= MIRROR * holding
-            blocks = _covering(INPUTS, address, count)
-            values = (
-                self._table_inputs(blocks[-1]) if blocks[0] in (TABLE, TRACE) else self._inputs(blocks[-1])
-            )
+            values = self._inputs(set(blocks))
             words = [word for block in blocks for word in block.pack(values, self._low_first)]
-        return words[address - blocks[0].start :][:count]
+        return words[skipped : skipped + count]
 
-    def _inputs(self, last: Block) -> Snapshot:
-        """The value of each input field, up to those of the block `last`."""
-        service = self._service
+    def _inputs(self, blocks: set[Block]) -> Snapshot:
+        """The value of each of their fields."""
+        service, recorder = self._service, self._service.recorder
         values = service.snapshot(self._now_ns)
-        values.update(
-            self._constants,
-            cycle=values["cycle"] & 0xFFFFFFFF,
-            pose_real=values["pose"],
-            actuators=values["q"],
-        )
-        if last is OFFSET_STATE:
-            service.add_offset(values)
-            return values
-        if last.start >= STATE.start:
+        values.update(self._constants, pose_real=values["pose"], actuators=values["q"])
+        if blocks & {registers.STATE, registers.DETAIL}:
             service.add_progress(values)
-            values["commander"] = self._who_commands()
-            values["recordings"] = service.recorder.saved & 0xFFFF
-            values["recordings_failed"] = service.recorder.failed & 0xFFFF
-        if last is REFUSAL:
+            values.update(commander=self._who_commands(), answer_sequence=values["sequence"])
+            values.update(recordings=recorder.saved & 0xFFFF, recordings_failed=recorder.failed & 0xFFFF)
+        if registers.REFUSAL in blocks:
             service.add_refusal(values)
-            values["record_answers"] = service.recorder.answered & 0xFFFF
-            values["recording"] = service.recorder.recording
-        if last.start >= DETAIL.start:
+            values.update(record_answers=recorder.answered & 0xFFFF, recording=recorder.recording)
+        if blocks & {registers.DETAIL, registers.SETUP, registers.MOTION}:
             service.add_details(values)
-            values.update(work_cycle=values["cycle"], answer_sequence=values["sequence"])
-            values["proved"] = service.control.solver.bundle.proved
-        if last is MOTION:
+        if registers.MOTION in blocks:
             service.add_motion(values)
-        if last is SAVED:
-            values.update(service.names.entry(*self._images[SHOW_NAME]))
-        if last is STROKES:
+        if registers.STROKES in blocks:
             ends = [*service.control.solver.rig.strokes.tolist(), *[(math.nan, math.nan)] * 2][:8]
             values["stroke_low"], values["stroke_high"] = zip(*ends, strict=True)
-        return values
-
-    def _table_inputs(self, last: Block) -> Snapshot:
-        table = self._table
-        values: Snapshot = {
-            "rows_received": table.received,
-            "rows_room": table.room,
-            **table.findings._asdict(),
-        }
-        for number, sample in zip(
-            SAMPLES, self._trace.take(len(SAMPLES)) if last is TRACE else (), strict=False
-        ):
-            values.update((f"{name}_{number}", value) for name, value in sample._asdict().items())
+        if registers.BUNDLE in blocks:
+            values["proved"] = service.control.solver.bundle.proved
+        if registers.TABLE in blocks:
+            values.update(rows_received=self._table.received, rows_room=self._table.room)
+            values.update(self._table.findings._asdict())
+        if registers.TRACE in blocks:
+            for number, sample in enumerate(self._trace.take(len(registers.SAMPLES)), 1):
+                values.update((f"{name}_{number}", value) for name, value in sample._asdict().items())
+        if registers.SAVED in blocks:
+            values.update(service.names.entry(*self._images[registers.SHOW_NAME]))
+        if registers.OFFSET_STATE in blocks:
+            service.add_offset(values)
+        values["cycle"] = values["work_cycle"] = values["cycle"] & 0xFFFFFFFF
         return values
 
     def _who_commands(self) -> int:
         """Many PLCs read on one connection and write on another. The two share an address and a unit id."""
         commander = self._arbiter.commander
         if not isinstance(commander, Session):
-            return register_map.NOBODY
-        only_reads = not self._has_asked_to_command and self._unit != OWN_UNIT
+            return registers.NOBODY
+        only_reads = not self._has_asked_to_command and self._unit != registers.OWN_UNIT
         ours = commander is self or (only_reads and commander._station == self._station)
-        return register_map.THIS_CLIENT if ours else register_map.ANOTHER_CLIENT
+        return registers.THIS_CLIENT if ours else registers.ANOTHER_CLIENT
 
     @property
     def _station(self) -> str:
@@ -170,24 +132,9 @@ class Session(dispatch.Registers):
     def write(self, address: int, words: Sequence[int]) -> None:
         """Stop and record act even if the rest is refused because another commands."""
         message, self._waiting = self._waiting or self._receive(address, words), None
-        if message is None:
-            return
-        self._has_asked_to_command = True
-        admission = self._arbiter.submit(self, message, self._now_ns)
-        if admission is Admission.WAIT:
-            self._waiting = message
-            raise _MustWait
-        if admission is not Admission.TAKEN:
-            raise dispatch.Refused(codec.DEVICE_BUSY)
-
-    def _change_offset(self, words: Sequence[int]) -> None:
-        self._images[OFFSET_CHANGE][:] = words
-        fields = OFFSET_CHANGE.unpack(list(words), self._low_first)
-        offer = Offer(fields["offset_request"], Code.MOVE, fields["offset_values"])
-        mark = self._arbiter.stops.mark(self, self._arrived_ns)
-        message = Message(self._arrived_ns, mark, fields["offset_heartbeat"], None, offer)
-        if self._service.offset_arbiter.submit(self, message, self._now_ns) is not Admission.TAKEN:
-            raise dispatch.Refused(codec.DEVICE_BUSY)
+        if message:
+            self._has_asked_to_command = True
+            self._submit(self._arbiter, message)
 
     def _receive(self, address: int, words: Sequence[int]) -> Message | None:
         """Act on the registers that any writer may use. Returns what is left, which is the commander's."""
@@ -197,32 +144,11 @@ class Session(dispatch.Registers):
             self._complain(f"{refused}: its address is not in plc writers")
             raise dispatch.Refused(codec.ILLEGAL_FUNCTION)  # as Modbus/TCP Security answers such a client
 
-        if (address, len(words)) == (SHOW_NAME.start, SHOW_NAME.size):
-            self._images[SHOW_NAME][:] = words
-            return None
-        if (address, len(words)) == (OFFSET_CHANGE.start, OFFSET_CHANGE.size):
-            self._change_offset(words)
+        if block := _WHOLE.get((address, len(words))):
+            self._take_whole(block, list(words))
             return None
 
-        if (address, len(words)) == (RELEASE.start, RELEASE.size):
-            if words[0] not in (0, *self._images[RELEASE]):
-                log.info("%s released the stops of clients that have gone", self._host)
-                self._arbiter.stops.release()
-            self._images[RELEASE][:] = words
-            return None
-
-        if (address, len(words)) == (RECORD_FOR.start, RECORD_FOR.size):
-            if list(words) != self._images[RECORD_FOR]:
-                self._service.recorder.record_for(RECORD_FOR.unpack(words, self._low_first)["record_seconds"])
-            self._images[RECORD_FOR][:] = words
-            return None
-
-        for block in (ROWS, ROWS_REAL):
-            if (address, len(words)) == (block.start, block.size):
-                self._take_rows(block, words)
-                return None
-
-        for block in _covering(COMMANDS, address, len(words)):
+        for block in _covering(registers.COMMANDS, address, len(words)):
             first, end = address - block.start, address - block.start + len(words)
             written, image = dict(enumerate(words, first)), self._images[block]
             if written.get(STOP):
@@ -244,32 +170,62 @@ class Session(dispatch.Registers):
             return None
         hold = bool(written[HOLD]) if HOLD in written else None
         offer = _offer(block.unpack(image, self._low_first)) if SEQUENCE in written else None
-        mark = self._arbiter.stops.mark(self, self._arrived_ns)
-        return Message(self._arrived_ns, mark, written.get(HEARTBEAT), hold, offer)
+        return self._message(written.get(HEARTBEAT), hold, offer)
 
-    def _take_rows(self, block: Block, words: Sequence[int]) -> None:
-        fields, image = block.unpack(words, self._low_first), self._images[block]
-        rows = np.reshape(fields["rows"], (-1, len(CELLS)))
+    def _take_whole(self, block: Block, words: list[int]) -> None:
+        before, fields = self._images[block], block.unpack(words, self._low_first)
+        if block is registers.OFFSET_CHANGE:
+            offer = Offer(fields["offset_request"], Code.MOVE, fields["offset_values"])
+            self._submit(self._service.offset_arbiter, self._message(fields["offset_heartbeat"], offer=offer))
+        elif block is registers.RELEASE and words not in ([0], before):
+            log.info("%s released the stops of clients that have gone", self._host)
+            self._arbiter.stops.release()
+        elif block is registers.RECORD_FOR and words != before:
+            self._service.recorder.record_for(fields["record_seconds"])
+        elif block in (registers.ROWS, registers.ROWS_REAL):
+            self._take_rows(fields, new_table=words[0] != before[0])
+        self._images[block] = words
+
+    def _take_rows(self, fields: Snapshot, new_table: bool) -> None:
+        rows = np.reshape(fields["rows"], (-1, len(registers.CELLS)))
         if fields["row_count"] > len(rows):
             raise dispatch.Refused(codec.ILLEGAL_VALUE)
         self._has_asked_to_command = True
-        claim = Message(self._arrived_ns, self._arbiter.stops.mark(self, self._arrived_ns))
-        if self._arbiter.submit(self, claim, self._now_ns) is not Admission.TAKEN:
-            raise dispatch.Refused(codec.DEVICE_BUSY)
-        if words[0] != image[0]:
+        self._submit(self._arbiter, self._message())
+        if new_table:
             self._table.clear()
             self._trace.skip_to_now()
-        image[:] = words
         self._table.add(fields["first_row"], rows[: fields["row_count"]], fields["ends"], self._arrived_ns)
+
+    def _message(
+        self, beat: int | None = None, hold: bool | None = None, offer: Offer | None = None
+    ) -> Message:
+        return Message(self._arrived_ns, self._arbiter.stops.mark(self, self._arrived_ns), beat, hold, offer)
+
+    def _submit(self, arbiter: Arbiter, message: Message) -> None:
+        admission = arbiter.submit(self, message, self._now_ns)
+        if admission is Admission.WAIT:  # which only a command can be told
+            self._waiting = message
+            raise _MustWait
+        if admission is not Admission.TAKEN:
+            raise dispatch.Refused(codec.DEVICE_BUSY)
 
 
 def _offer(fields: Snapshot) -> Offer:
     return Offer(**{name: fields[name] for name in Offer.__match_args__ if name in fields})
 
 
+def _locate(holding: bool, address: int, count: int) -> tuple[list[Block], int]:
+    """The blocks that a read covers, and how many registers of the first it leaves out."""
+    mirrored = holding and address >= MIRROR
+    address -= MIRROR * mirrored
+    blocks = _covering(registers.HOLDINGS if holding and not mirrored else registers.INPUTS, address, count)
+    return blocks, address - blocks[0].start if blocks else 0
+
+
 def _covering(blocks: Sequence[Block], address: int, count: int) -> list[Block]:
-    """The blocks that hold these registers. Empty unless they hold every one."""
+    """The blocks that hold these registers, in order. Empty unless they hold every one."""
     end = address + count
     touched = [block for block in blocks if block.start < end and address < block.end]
     held = sum(min(end, block.end) - max(address, block.start) for block in touched)
-    return touched if held == count else []
+    return sorted(touched, key=lambda block: block.start) if held == count else []

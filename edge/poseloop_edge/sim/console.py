@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from inspect import signature
 from typing import Any
 
 import msgspec
@@ -11,8 +12,12 @@ from poseloop.errors import InputError
 from poseloop_edge.sim.plant import Plant
 from poseloop_edge.sim.serving import EventLoop
 
+_METHODS = ("truth", "deform", "drives", "writes", "push", "inject", "clear")
+
 
 class Call(msgspec.Struct, forbid_unknown_fields=True):
+    """One of the plant's methods, with the parameters of them all."""
+
     do: str
     drive: int | None = None
     kind: str = ""
@@ -44,25 +49,9 @@ class Console:
                 answer = {"error": str(error)}
             print(json.dumps(msgspec.to_builtins(answer)), flush=True)
 
-    def _perform(self, request: Call) -> Any:
-        plant = self._plant
-        match request.do:
-            case "truth":
-                return plant.truth(request.at_ns).q.tolist()
-            case "deform":
-                return plant.deform(request.by)
-            case "drives":
-                return plant.drives()
-            case "writes":
-                return plant.writes()
-            case "push":
-                return plant.push(request.drive, request.q)
-            case "inject":
-                return plant.inject(
-                    request.drive, request.kind, request.count, request.seconds, request.amount
-                )
-            case "clear":
-                return plant.clear(request.drive)
-        raise InputError(
-            f"do is {request.do!r}; it is one of truth, deform, drives, writes, push, inject, clear"
-        )
+    def _perform(self, call: Call) -> Any:
+        if call.do not in _METHODS:
+            raise InputError(f"do is {call.do!r}; it is one of {', '.join(_METHODS)}")
+        method = getattr(self._plant, call.do)
+        result = method(*(getattr(call, name) for name in signature(method).parameters))
+        return result.q.tolist() if call.do == "truth" else result

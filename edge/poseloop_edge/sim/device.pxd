@@ -1,6 +1,6 @@
 cimport cython
 
-from poseloop_edge.portable.dispatch cimport Registers, answer
+from poseloop_edge.plc.dispatch cimport Registers, answer
 from poseloop_edge.sim.motor cimport Motor
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import cython
 
+from poseloop_edge.plc.dispatch import Refused
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import Refused
 
 if not cython.compiled:
-    from poseloop_edge.portable.dispatch import Registers, answer
+    from poseloop_edge.plc.dispatch import Registers, answer
     from poseloop_edge.sim.motor import Motor
 
 # Of each drive, at least this many writes are kept until they are taken.
@@ -23,12 +23,17 @@ class Device(Registers):
     # On a serial line, it waits this long beyond the gap before it replies.
     turnaround_ns = 0
     takes_negative_targets = True
+    has_absolute_encoder = False
 
     def __init__(self, motor: "Motor") -> None:
         self.motor = motor
         self.write_count = self.now_ns = 0
         # Each write's time, address and words in a row: a tuple apiece would keep the garbage collector busy.
         self._log: list[Any] = []
+        self.power_up()
+
+    def power_up(self) -> None:
+        """Give the registers their first values, at the start and after each reboot."""
 
     def respond(self, request: bytearray, now_ns: int) -> bytes:
         """The reply PDU to a request PDU."""
@@ -72,8 +77,11 @@ class Device(Registers):
         """Come back from a power cut."""
         motor = self.motor
         motor.switch(False)
-        motor.lose_reference()
-        motor.fault, motor.timed_out, motor.watchdog_ms, motor.target = False, False, 0, motor.q
+        motor.fault, motor.timed_out, motor.watchdog_ms = False, False, 0
+        if not self.has_absolute_encoder:
+            motor.lose_reference()
+            motor.target = motor.q
+        self.power_up()
 
 
 class GenericDevice(Device):
@@ -81,12 +89,7 @@ class GenericDevice(Device):
 
     functions = (codec.READ_WRITE, codec.READ_HOLDING, codec.WRITE_ONE, codec.WRITE_MANY)
 
-    def __init__(self, motor: "Motor") -> None:
-        super().__init__(motor)
-        self._registers, self._control = [0] * 14, 0
-
-    def reboot(self) -> None:
-        super().reboot()
+    def power_up(self) -> None:
         self._registers, self._control = [0] * 14, 0
 
     def lose_torque(self) -> None:

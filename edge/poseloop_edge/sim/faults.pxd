@@ -1,6 +1,6 @@
 cimport cython
 
-from poseloop_edge.portable.dispatch cimport tcp_frame
+from poseloop_edge.plc.dispatch cimport tcp_frame
 from poseloop_edge.sim.device cimport Device
 from poseloop_edge.sim.motor cimport Motor
 

@@ -6,11 +6,11 @@ import random
 import cython
 
 from poseloop.errors import InputError
+from poseloop_edge.plc.dispatch import refusal
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import refusal
 
 if not cython.compiled:
-    from poseloop_edge.portable.dispatch import tcp_frame
+    from poseloop_edge.plc.dispatch import tcp_frame
     from poseloop_edge.sim.device import Device
 
 REPLY_FAULTS = (
@@ -110,11 +110,9 @@ class FaultyDrive:
         pdu = self.device.respond(request, now_ns)
         if kind == "drop" or self._suffers("silent", now_ns):
             return []
-        return (
-            self._spoil(kind, delay_ns, transaction, unit, pdu)
-            if kind
-            else [(0, frame(transaction, unit, pdu))]
-        )
+        if kind:
+            return self._spoil(kind, delay_ns, transaction, unit, pdu)
+        return [(0, frame(transaction, unit, pdu))]
 
     def _suffers(self, kind: str, now_ns: int) -> bool:
         return kind in self._until_ns and now_ns < self._until_ns[kind]

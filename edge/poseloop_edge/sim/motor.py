@@ -5,7 +5,7 @@ import bisect
 import math
 from collections.abc import Callable
 
-from poseloop_edge.sim.ramp import Ramp
+from poseloop_edge.sim.trapezoid import Trapezoid
 
 _HISTORY_NS = 60 * 10**9
 
@@ -52,15 +52,14 @@ class Motor:
         self.timed_out = False  # the watchdog has expired, and the drive has yet to take note
         self.encoder_error = 0.0
         self.watchdog_ms = 0
-        self.back_off_ns = self._backs_off_until_ns = (
-            0  # how long it leaves its switch, if homing starts on it
-        )
+        self.back_off_ns = 0  # how long it leaves its switch, if homing starts on it
+        self._backs_off_until_ns = 0
         self.lowest_target, self.highest_target = math.inf, -math.inf
         self.frozen_counts: int | None = None
         self.script: Callable[[int], float] | None = None
         self._pushed_to: float | None = None
         self._push_speed = 0.0
-        self._move: Ramp | None = None
+        self._move: Trapezoid | None = None
         self._now_ns = self._heard_ns = self._noted_ns = self._move_began_ns = now_ns
         self.backlash = 0.0
         self._times_ns, self._places, self._loads = [now_ns], [q], [q]
@@ -97,7 +96,7 @@ class Motor:
             self._move = self._ramp().run(self.target, speed / scale, accel / scale, (decel or accel) / scale)
 
     def stop(self, decel: float) -> None:
-        """Ramp down at `decel`, in counts, and hold there."""
+        """Trapezoid down at `decel`, in counts, and hold there."""
         if self._move and decel > 0 and not self.stalled:
             self._move = self._ramp().stop(decel / abs(self.counts_per_unit))
             self.target, self.halted = self._move.end, True
@@ -123,9 +122,8 @@ class Motor:
         if self.enabled and not self.fault:
             self.halted = self.homed = False
             self.homing = True
-            self._backs_off_until_ns = self._now_ns + self.back_off_ns * (
-                abs(self.q - self.home) * abs(self.counts_per_unit) < 1
-            )
+            on_switch = abs(self.q - self.home) * abs(self.counts_per_unit) < 1
+            self._backs_off_until_ns = self._now_ns + self.back_off_ns * on_switch
 
     def set_home(self) -> None:
         """Count from 0 here, and call that homed."""
@@ -248,7 +246,7 @@ class Motor:
             self._move = None
         return move.at(elapsed)[0]
 
-    def _ramp(self) -> Ramp:
+    def _ramp(self) -> Trapezoid:
         """A new one, that takes over from the one under way."""
         elapsed, self._move_began_ns = (self._now_ns - self._move_began_ns) / 1e9, self._now_ns
-        return Ramp(*self._move.at(elapsed)) if self._move else Ramp(self.q, 0.0)
+        return Trapezoid(*self._move.at(elapsed)) if self._move else Trapezoid(self.q, 0.0)

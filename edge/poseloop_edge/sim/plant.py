@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,11 +13,10 @@ import tomlkit
 from numpy.typing import ArrayLike
 
 from poseloop.errors import InputError
-from poseloop.files import Section
 from poseloop.rig import Rig
 from poseloop_edge.drives.config import Drive, Wiring
 from poseloop_edge.drives.link import RtuLink
-from poseloop_edge.drives.profile import Positive, Profile, is_path
+from poseloop_edge.drives.profile import Profile, is_path
 from poseloop_edge.motion.limits import Limits
 from poseloop_edge.sim.demo_motion import DemoMotion
 from poseloop_edge.sim.device import Device, GenericDevice
@@ -27,6 +26,7 @@ from poseloop_edge.sim.models.igus_d1 import IgusD1
 from poseloop_edge.sim.models.leadshine import LeadshineEl7, LeadshineIsv2
 from poseloop_edge.sim.models.oriental_az import OrientalAz
 from poseloop_edge.sim.motor import Motor
+from poseloop_edge.sim.options import Options
 from poseloop_edge.sim.ports import Port, SerialPort, TcpPort
 from poseloop_edge.sim.profile_device import ProfileDevice
 from poseloop_edge.sim.truth import DriveState, Truth
@@ -46,28 +46,6 @@ MODELS: dict[str, type[Device]] = {
 
 _STROKES_PER_S = 1.0
 _WAVES_PER_STROKE = 3
-
-
-class Options(Section, frozen=True, kw_only=True):
-    """What `poseloop sim` can be told. See the command for each."""
-
-    profile: str = "generic"
-    model: str | None = None
-    brakes: bool = True
-    link: Literal["tcp", "gateway", "rtu", "rtu+tcp"] = "tcp"
-    baud: Annotated[int, msgspec.Meta(ge=300, le=4_000_000)] = 115200
-    echo: bool = False
-    period_ms: Positive | None = None
-    motion: bool = False
-    demo_motion: bool = False
-    as_built: str | None = None
-    backlash: Annotated[float, msgspec.Meta(ge=0)] = 0.0
-    lead_error: Annotated[float, msgspec.Meta(ge=-0.1, le=0.1)] = 0.0
-    screw_wave: float = 0.0
-    lag_ms: Annotated[float, msgspec.Meta(ge=0)] = 2.0
-    unhomed: bool = False
-    pose: tuple[float, float, float, float, float, float] | None = None
-    plc_port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
 
 
 class Plant:

@@ -10,8 +10,8 @@ from poseloop_edge.drives.profile import Profile, Request
 from poseloop_edge.drives.rates import RateScales
 from poseloop_edge.drives.readings import Comparison, Place
 from poseloop_edge.drives.sequences import SEQUENCES, Step
+from poseloop_edge.plc.dispatch import Refused, refusal
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import Refused, refusal
 from poseloop_edge.sim.device import Device
 from poseloop_edge.sim.motor import Motor
 
@@ -22,7 +22,6 @@ class ProfileDevice(Device):
     """Only what the profile names exists. A write acts when it completes a sequence, and ends its own wait."""
 
     def __init__(self, motor: Motor, profile: Profile, counts_per_rev: float) -> None:
-        super().__init__(motor)
         self.profile = profile
         self._rates = RateScales(profile, counts_per_rev)
         self._conditions = profile.conditions()
@@ -42,13 +41,9 @@ class ProfileDevice(Device):
         self._position = profile.read(profile.position)
         self._wrap = profile.position.modulus
         self._lowest = -(self._wrap // 2) if profile.position.signed else 0
-        self._power_up()
+        super().__init__(motor)
 
-    def reboot(self) -> None:
-        super().reboot()
-        self._power_up()
-
-    def _power_up(self) -> None:
+    def power_up(self) -> None:
         self._bytes = dict.fromkeys(self._known, 0)
         self._shown: dict[str, bool] = {}
         for check in self.profile.checks:
@@ -85,6 +80,7 @@ class ProfileDevice(Device):
         if not self._writable.issuperset(cells):
             raise Refused(codec.ILLEGAL_ADDRESS)
         self._bytes.update(zip(cells, data, strict=True))
+        own_states = self.profile.status.states if self.profile.status else {}
         other = "disabled" if self.motor.enabled else "enabled"
         for name in SEQUENCES:
             steps = [
@@ -97,11 +93,8 @@ class ProfileDevice(Device):
             if sent and acting[-1] in sent:
                 self._perform(name, values)
             for step in sent:
-                if (state := step.until.removeprefix("not ")) in self._own_states():
+                if (state := step.until.removeprefix("not ")) in own_states:
                     self._show(state, state == step.until)
-
-    def _own_states(self) -> list[str]:
-        return list(self.profile.status.states) if self.profile.status else []
 
     def _perform(self, name: str, values: dict[str, int]) -> None:
         motor = self.motor

@@ -34,13 +34,11 @@ class Simulator:
         command = [sys.executable, "-m", "poseloop", "sim", str(rig), "--site", str(site), "--console"]
         command += ["--settings", json.dumps(settings or {})]
         for name, value in options.items():
-            flag = "--" + name.replace("_", "-")
-            if value is True:
-                command.append(flag)
-            elif value is False and name == "brakes":
-                command.append("--no-brakes")
-            elif value is not None and value is not False:
-                command += [flag, *map(str, np.atleast_1d(value).tolist())]
+            flag = name.replace("_", "-")
+            if isinstance(value, bool):
+                command.append(f"--{flag}" if value else f"--no-{flag}")
+            elif value is not None:
+                command += [f"--{flag}", *map(str, np.atleast_1d(value).tolist())]
         pipe = subprocess.PIPE
         # In a session of its own, Ctrl-C leaves the drives up until their master has stopped them.
         self._process = subprocess.Popen(

@@ -17,7 +17,7 @@ _ROW = np.dtype([("cells", "f8", 7)])  # a time, then a work pose
 
 
 class Findings(NamedTuple):
-    """What the last check or run of a table found. plc/table_map.py says what the fields mean."""
+    """What the last check or run of a table found. plc/register_map.py says what the fields mean."""
 
     refused_row: int = 0
     passing_scale: float = math.nan

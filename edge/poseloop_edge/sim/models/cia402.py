@@ -6,17 +6,16 @@ Where the standard leaves a choice, it takes the one that is hardest on a master
 
 from collections.abc import Sequence
 
+from poseloop_edge.plc.dispatch import Refused
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import Refused
 from poseloop_edge.sim.device import Device
 from poseloop_edge.sim.models.words import Words, signed
-from poseloop_edge.sim.motor import Motor
 
 DEVICE_TYPE, ERROR_CODE, CONTROL, STATUS, QUICK_STOP_OPTION = 0x1000, 0x603F, 0x6040, 0x6041, 0x605A
 MODE, MODE_DISPLAY, POSITION, TARGET, HOMING_METHOD = 0x6060, 0x6061, 0x6064, 0x607A, 0x6098
 SPEED, ACCEL, DECEL, QUICK_STOP_DECEL = 0x6081, 0x6083, 0x6084, 0x6085
 
-_PROFILE_POSITION, _HOMING, _CYCLIC_POSITION = 1, 6, 8
+_MODES = _NO_MODE, _PROFILE_POSITION, _HOMING, _CYCLIC_POSITION = 0, 1, 6, 8
 _SWITCH_ON, _VOLTAGE, _NO_QUICK_STOP, _OPERATE, _START, _AT_ONCE, _RELATIVE, _RESET, _HALT = (
     1 << bit for bit in range(9)
 )
@@ -43,19 +42,11 @@ _SetPoint = tuple[int, int, int, int]  # target, speed, acceleration, decelerati
 class Cia402(Device):
     """A subclass carries the objects: it reads with `get`, and writes to `objects` and then calls `obey`."""
 
-    def __init__(self, motor: Motor) -> None:
-        super().__init__(motor)
-        self._power_up()
-
-    def reboot(self) -> None:
-        super().reboot()
-        self._power_up()
-
     def lose_torque(self) -> None:
         if not self.motor.fault:
             self._enter(_SWITCH_ON_DISABLED, self.now_ns)
 
-    def _power_up(self) -> None:
+    def power_up(self) -> None:
         self.objects = dict.fromkeys((CONTROL, MODE, TARGET, SPEED, ACCEL, DECEL, QUICK_STOP_DECEL), 0)
         self.objects |= {QUICK_STOP_OPTION: 2, HOMING_METHOD: 17, DEVICE_TYPE: _SERVO_DRIVE}
         self._state, self._since_ns = _SWITCH_ON_DISABLED, self.now_ns
@@ -87,12 +78,7 @@ class Cia402(Device):
         if rising & _RESET and self._state == _FAULT:
             self.motor.fault = False
             self._enter(_SWITCH_ON_DISABLED, self.now_ns)
-        if self.objects[MODE] != self._mode and self.objects[MODE] in (
-            0,
-            _PROFILE_POSITION,
-            _HOMING,
-            _CYCLIC_POSITION,
-        ):
+        if self.objects[MODE] != self._mode and self.objects[MODE] in _MODES:
             self._mode = self.objects[MODE]
             self._stop(DECEL)
         self.react()
@@ -225,8 +211,8 @@ class MappedCia402(Cia402):
     _LOW_WORDS = frozenset(at + 1 for at, _, size in _RECEIVED if size == 2)
     _TIMEOUT_MS = 6012
 
-    def _power_up(self) -> None:
-        super()._power_up()
+    def power_up(self) -> None:
+        super().power_up()
         self._words = Words(range(6000, 6013), range(5000, 5007))
         self._publish(self._RECEIVED)
 

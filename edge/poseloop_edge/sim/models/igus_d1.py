@@ -6,8 +6,8 @@ The telegram and the objects are as the public driver AliaksandrNazaruk/dryve-d1
 import struct
 from collections.abc import Sequence
 
+from poseloop_edge.plc.dispatch import refusal
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import refusal
 from poseloop_edge.sim.models import cia402
 from poseloop_edge.sim.motor import Motor
 

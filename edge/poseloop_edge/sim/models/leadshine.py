@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from poseloop_edge.portable import codec
 from poseloop_edge.sim.device import Device
 from poseloop_edge.sim.models.words import Words, bits
-from poseloop_edge.sim.motor import Motor
 
 _MODE, _PULSES_PER_REV, _AUXILIARY, _ALARM, _STATUS = 0x0003, 0x0017, 0x0033, 0x0B03, 0x0B05
 _TRIGGER, _STOP_RAMP, _COMMANDED, _POSITION, _PATHS = 0x6002, 0x6017, 0x602A, 0x602C, 0x6200
@@ -29,28 +28,12 @@ class LeadshineIsv2(Device):
     functions = (codec.READ_HOLDING, codec.WRITE_ONE, codec.WRITE_MANY)
     factory_inputs: Sequence[tuple[int, int]] = ((0x0405, _SERVO_ON),)
 
-    def __init__(self, motor: Motor) -> None:
-        super().__init__(motor)
-        self._power_up()
-
-    def reboot(self) -> None:
-        super().reboot()
-        self._power_up()
-
-    def _power_up(self) -> None:
+    def power_up(self) -> None:
         self._servo_on = False
         paths = range(_PATHS, _PATHS + 16 * _PATH_WORDS)
-        self._words = Words(
-            [_AUXILIARY, *range(0x0400, 0x0410), _TRIGGER, _STOP_RAMP, *paths],
-            [
-                _MODE - 1,
-                _MODE,
-                _PULSES_PER_REV - 1,
-                _PULSES_PER_REV,
-                *range(0x0B00, 0x0B08),
-                *range(_COMMANDED, _POSITION + 2),
-            ],
-        )
+        writable = [_AUXILIARY, *range(0x0400, 0x0410), _TRIGGER, _STOP_RAMP, *paths]
+        settings = [_MODE - 1, _MODE, _PULSES_PER_REV - 1, _PULSES_PER_REV]
+        self._words = Words(writable, [*settings, *range(0x0B00, 0x0B08), *range(_COMMANDED, _POSITION + 2)])
         self._words.update([(_MODE, _PR_MODE), (_STOP_RAMP, 50), *self.factory_inputs])
         self._words.set_long(_PULSES_PER_REV - 1, self.motor.counts_per_rev())
 

@@ -7,11 +7,10 @@ parameters at 0x1200 and 0x1380, are recalled.
 
 from collections.abc import Sequence
 
+from poseloop_edge.plc.dispatch import Refused
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import Refused
 from poseloop_edge.sim.device import Device
 from poseloop_edge.sim.models.words import Words, bits
-from poseloop_edge.sim.motor import Motor
 
 # Every value has two registers. A run is five values in a row: type, position, speed and both ramps.
 _DIRECT_DATA, _DIRECT_RUN, _TRIGGER, _STORED_RUN = 0x0058, 0x005A, 0x0066, 0x1800
@@ -39,21 +38,13 @@ _READ_ONLY = {_OUTPUTS: 4, _COMMANDED: 8, _FIXED_OUTPUTS: 8, _WORD_ORDER: 2}
 
 
 class OrientalAz(Device):
-    """It has current from power-up, and its encoder is absolute."""
+    """It has current from power-up."""
 
     functions = (codec.READ_HOLDING, codec.WRITE_ONE, codec.WRITE_MANY, codec.READ_WRITE)
     turnaround_ns = 3_000_000
+    has_absolute_encoder = True
 
-    def __init__(self, motor: Motor) -> None:
-        super().__init__(motor)
-        self._power_up()
-
-    def reboot(self) -> None:
-        self.motor.switch(False)
-        self.motor.fault, self.motor.timed_out, self.motor.watchdog_ms = False, False, 0
-        self._power_up()
-
-    def _power_up(self) -> None:
+    def power_up(self) -> None:
         self._words = words = Words(_addresses(_WRITABLE), _addresses(_READ_ONLY))
         for bit, function in enumerate(_FACTORY_INPUTS):
             words.set_long(_INPUT_FUNCTIONS + 2 * bit, function)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from poseloop_edge.plc.dispatch import Refused
 from poseloop_edge.portable import codec
-from poseloop_edge.portable.dispatch import Refused
 
 
 def signed(value: int, width: int) -> int:

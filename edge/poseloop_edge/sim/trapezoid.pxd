@@ -1,7 +1,7 @@
 cimport cython
 
 
-cdef class Ramp:
+cdef class Trapezoid:
     cdef readonly double end, seconds
     cdef double _velocity
     cdef list _spells

@@ -2,12 +2,9 @@
 """Answers Modbus requests, for the runtime's server and the simulator's."""
 
 import struct
+from collections.abc import Sequence
 
 from poseloop_edge.portable import codec
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 class Refused(Exception):
@@ -24,15 +21,15 @@ class Registers:
         """Whether all of these holding or input registers can be read."""
         raise NotImplementedError
 
-    def read(self, holding: bool, address: int, count: int) -> "Sequence[int]":
+    def read(self, holding: bool, address: int, count: int) -> Sequence[int]:
         """Called only for registers that it `holds`."""
         raise NotImplementedError
 
-    def write(self, address: int, words: "Sequence[int]") -> None:
+    def write(self, address: int, words: Sequence[int]) -> None:
         raise NotImplementedError
 
 
-def answer(request: "bytes | bytearray", registers: Registers) -> bytes:
+def answer(request: bytes | bytearray, registers: Registers) -> bytes:
     """The reply PDU to a request PDU of one byte or more. One that is malformed writes nothing."""
     try:
         return _execute(request, registers)
@@ -40,7 +37,7 @@ def answer(request: "bytes | bytearray", registers: Registers) -> bytes:
         return refusal(request[0], refused.args[0])
 
 
-def answer_tcp(frame: "bytes | bytearray", units: "Sequence[int]", registers: Registers) -> bytearray:
+def answer_tcp(frame: bytes | bytearray, units: Sequence[int], registers: Registers) -> bytearray:
     """The reply to one whole TCP frame, from a server that goes by these unit ids."""
     unit, request = frame[codec.TCP_PDU_AT - 1], frame[codec.TCP_PDU_AT :]
     reply = answer(request, registers) if unit in units else refusal(request[0], codec.NO_SUCH_UNIT)
@@ -52,13 +49,13 @@ def refusal(function: int, code: int) -> bytes:
     return bytes((function | codec.EXCEPTION, code))
 
 
-def tcp_frame(transaction: int, unit: int, pdu: "bytes | bytearray") -> bytearray:
+def tcp_frame(transaction: int, unit: int, pdu: bytes | bytearray) -> bytearray:
     frame = bytearray(codec.TCP_PDU_AT) + pdu
     codec.seal_tcp(frame, transaction, unit, len(frame))
     return frame
 
 
-def _execute(request: "bytes | bytearray", registers: Registers) -> bytes:
+def _execute(request: bytes | bytearray, registers: Registers) -> bytes:
     function = request[0]
     if function not in registers.functions:
         raise Refused(codec.ILLEGAL_FUNCTION)
@@ -81,18 +78,18 @@ def _execute(request: "bytes | bytearray", registers: Registers) -> bytes:
     if not registers.holds(holding, address, number):
         raise Refused(codec.ILLEGAL_ADDRESS)
     if written:
-        registers.write(written[0], written[1])
-    return struct.pack(">BB" + "H" * number, function, 2 * number, *registers.read(holding, address, number))
+        registers.write(*written)
+    return struct.pack(f">BB{number}H", function, 2 * number, *registers.read(holding, address, number))
 
 
-def _word(request: "bytes | bytearray", at: int) -> int:
+def _word(request: bytes | bytearray, at: int) -> int:
     return request[at] * 256 + request[at + 1]
 
 
-def _write_part(request: "bytes | bytearray", at: int) -> "tuple[int, tuple[int, ...]]":
+def _write_part(request: bytes | bytearray, at: int) -> tuple[int, tuple[int, ...]]:
     """The address and the words that an FC 16 or FC 23 request holds from byte `at` on."""
     if len(request) > at + 5:
         count, size = _word(request, at + 2), request[at + 4]
         if size == 2 * count == len(request) - at - 5:
-            return _word(request, at), struct.unpack_from(">" + "H" * count, request, at + 5)
+            return _word(request, at), struct.unpack_from(f">{count}H", request, at + 5)
     raise Refused(codec.ILLEGAL_VALUE)

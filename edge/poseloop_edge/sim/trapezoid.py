@@ -4,18 +4,18 @@
 import math
 
 
-class Ramp:
+class Trapezoid:
     """Spells of constant acceleration, from a place and a velocity to rest at `end`."""
 
     def __init__(self, start: float, velocity: float) -> None:
         self.end, self._velocity, self.seconds = start, velocity, 0.0
         self._spells: list[tuple[float, float, float, float]] = []
 
-    def stop(self, decel: float) -> "Ramp":
+    def stop(self, decel: float) -> "Trapezoid":
         self._change(0.0, decel)
         return self
 
-    def run(self, goal: float, speed: float, accel: float, decel: float) -> "Ramp":
+    def run(self, goal: float, speed: float, accel: float, decel: float) -> "Trapezoid":
         """If it cannot stop short of `goal`, it stops beyond and comes back."""
         way = goal - self.end
         if self._velocity * way < 0 or self._velocity**2 > 2 * decel * abs(way):
