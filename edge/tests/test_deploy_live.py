@@ -12,7 +12,7 @@ from installation import Installation
 from poseloop import PoseloopError, Status
 from poseloop.bundle import Bundle
 from poseloop_edge.deploy import local
-from poseloop_edge.deploy.store import Request, Store, load_bundle
+from poseloop_edge.deploy.store import DeployRequest, Store, load_bundle
 from poseloop_edge.motion.codes import Code, Progress, State
 from poseloop_edge.recorder.folder import recordings
 from poseloop_edge.recorder.format import Recording
@@ -98,8 +98,8 @@ def test_the_runtime_vets_for_itself_and_keeps_running(tmp_path, live):
 
     # A request that outlived its deploy is dropped.
     store.add(good)
-    store.write(Request("stale", good.checksum))
-    plant.until(lambda: not store.read(Request))
+    store.write(DeployRequest("stale", good.checksum))
+    plant.until(lambda: not store.read(DeployRequest))
     plant.cycles(10)
     assert_live(plant, folder, old)
     assert plant.client.wait_until(lambda reading: reading.ok).state == State.DISABLED
@@ -117,7 +117,7 @@ def test_a_deploy_that_gets_no_answer_says_so_and_one_whose_runtime_dies_install
             with pytest.raises(PoseloopError, match="did not answer"):
                 local.deploy(Bundle.load(new), folder, 0.1)
             waiting = subprocess.Popen([*POSELOOP, "deploy", new, "--to", folder])
-            until(lambda: Store(folder).read(Request))
+            until(lambda: Store(folder).read(DeployRequest))
         finally:
             plant.runtime.kill()
         assert waiting.wait(30) == 0

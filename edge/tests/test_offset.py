@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-import poseloop_edge.commands.offset  # noqa: F401
 from command_line import typed
 from corrected import correct
 from installation import Installation
@@ -132,6 +131,7 @@ def test_paths_leave_it_room_inside_the_soft_limits(tmp_path):
         client.set_offset(UP / 2)
         assert 4.99 < plant.sim.truth().pose[2] - home[2] <= 5.001
         assert refusal(client.set_offset, 0.51 * UP) == Cause.OFFSET_TOO_LARGE
+        assert refusal(client.set_offset, 1e50 * UP) == Cause.OFFSET_TOO_LARGE  # and too large for a REAL
         assert refusal(client.set_offset, np.nan * UP) == Cause.BAD_PARAMETER
 
 

@@ -34,7 +34,7 @@ _COMMANDS = {
         "status": ("poseloop_edge.commands.status", "Read the pose and the runtime's state."),
         "watch": ("poseloop_edge.commands.watch", "Show the platform live in a browser."),
         "registers": ("poseloop_edge.commands.registers", "Print the register map for the PLC."),
-        "record": ("poseloop_edge.commands.record", "Save the last 30 s of cycles, or record for longer."),
+        "record": ("poseloop_edge.commands.control", "Save the last 30 s of cycles, or record for longer."),
         "replay": ("poseloop_edge.commands.replay", "Solve a recording again."),
     },
     "Move": {
@@ -47,7 +47,7 @@ _COMMANDS = {
         "jog": ("poseloop_edge.commands.control", "Move one actuator."),
         "home": ("poseloop_edge.commands.control", "Have a drive find its reference."),
         "realign": ("poseloop_edge.commands.control", "Bring a hybrid's four legs back into agreement."),
-        "offset": ("poseloop_edge.commands.offset", "Set the pose offset, for thermal growth and sag."),
+        "offset": ("poseloop_edge.commands.control", "Set the pose offset, for thermal growth and sag."),
         "zero": ("poseloop_edge.commands.control", "Set an actuator's zero."),
         "frame": ("poseloop_edge.commands.control", "Set the pivot, work frame or tool frame."),
         "save": ("poseloop_edge.commands.places", "Save a pose, or the frames, under a name."),
@@ -63,7 +63,7 @@ _COMMANDS = {
     "Install": {
         "deploy": ("poseloop_edge.commands.deploy", "Install a bundle, even while the runtime runs."),
         "rollback": ("poseloop_edge.commands.deploy", "Return to the previous bundle."),
-        "install": ("poseloop_edge.commands.install", "Install the runtime as a systemd service."),
+        "install": ("poseloop_edge.commands.deploy", "Install the runtime as a systemd service."),
         "flash": ("poseloop_edge.commands.flash", "Put the solver on a MicroPython board."),
     },
 }

@@ -228,8 +228,7 @@ class Client(OffsetChanger):
     def _record_for(self, seconds: float) -> None:
         def ask(*lengths: float) -> None:
             for length in lengths:
-                words = RECORD_FOR.pack({"record_seconds": length}, self.site.plc.low_first)
-                self.connection.write(RECORD_FOR.start, words)
+                self.connection.write_block(RECORD_FOR, {"record_seconds": length})
             while self.read_blocks(REFUSAL).recording:
                 time.sleep(0.1)
 

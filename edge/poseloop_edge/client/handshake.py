@@ -167,6 +167,12 @@ class Commander(Reader):
             raise CommandError(reading.cause, reading.subject, reading.limit, reading.fault)
         return bool(reading.progress == Progress.DONE)
 
+    def abandon(self) -> bool:
+        """After an error, try to stop the motion. Left to the heartbeat, it would latch a fault."""
+        with suppress(PoseloopError):
+            return bool(self.command(Code.STOP))
+        return False
+
     @contextmanager
     def stopping_if_interrupted(self) -> Iterator[None]:
         """Turn an interruption into a plain stop. Left to the heartbeat, it would latch a fault."""

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from poseloop import PoseloopError
 from poseloop_edge.client.handshake import Commander, CommandError, as_numbers
 from poseloop_edge.client.reading import Reading
-from poseloop_edge.motion.codes import Cause, Progress
+from poseloop_edge.motion.codes import Progress
 from poseloop_edge.plc.register_map import OFFSET_CHANGE, OFFSET_STATE, THIS_CLIENT
 
 
@@ -18,8 +18,6 @@ class OffsetChanger(Commander):
     def read_offset(self) -> Reading:
         """The offset that is applied now, and how its last change has gone."""
         reading = self.read_blocks(OFFSET_STATE)
-        reading.offset_progress = Progress(reading.offset_progress)
-        reading.offset_cause = Cause(reading.offset_cause)
         reading.offset = reading.offset.astype(np.float32).astype(str).astype(float)  # as it was typed
         return reading
 
@@ -29,7 +27,9 @@ class OffsetChanger(Commander):
         It returns once they are applied. Unless `wait`, it returns once they are accepted, and the change goes on
         for as long as this client polls or waits for a command.
         """
-        values = as_numbers(offset, 6)
+        values = np.clip(
+            as_numbers(offset, 6), -1e38, 1e38
+        )  # a REAL holds no more, and the runtime refuses it
         with self.stopping_if_interrupted():
             self.require_same_run(self.read_state())  # which also refuses another word order
             self._write_offset()  # on a new connection, this only tells the runtime our sequence number
@@ -76,4 +76,4 @@ class OffsetChanger(Commander):
             "offset_request": self._offset_sequence,
             "offset_values": self._offset_values,
         }
-        self.connection.write(OFFSET_CHANGE.start, OFFSET_CHANGE.pack(fields, self.site.plc.low_first))
+        self.connection.write_block(OFFSET_CHANGE, fields)

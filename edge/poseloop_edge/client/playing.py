@@ -3,14 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop import PoseloopError
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop_edge.client.following import SAMPLE, Following, Run, Samples
@@ -30,6 +28,7 @@ _TOO_FAST = {Cause.TABLE_SPEED, Cause.TABLE_ACCELERATION, Cause.TABLE_JERK}
 _ABOUT_A_ROW = {*_OUT_OF_REACH, *_TOO_FAST, Cause.BAD_ROW, Cause.TABLE_TOO_FINE}
 
 _BLOCK_ROWS = 4096
+_NO_ROWS = np.empty((0, len(CELLS)))
 _table_numbers = count()
 
 
@@ -144,9 +143,7 @@ class _Feed:
 
     def __init__(self, client: Commander, blocks: Iterable[Floats], settings: Settings) -> None:
         self._client, self._settings = client, settings
-        self._slice_s = min(
-            0.02, client.site.heartbeat_ms / 5000
-        )  # of sending or reading, between heartbeats
+        self._slice_s = min(0.02, client.site.heartbeat_ms / 5000)  # of work between heartbeats
         self._writes: Iterator[Floats] = (
             block[at : at + ROWS_PER_WRITE] for block in blocks for at in range(0, len(block), ROWS_PER_WRITE)
         )
@@ -154,7 +151,7 @@ class _Feed:
         self._following, self._last_us, self._elapsed_us = Following(settings.capture), -1, 0
         client.read_state()  # refuses another word order, in which the rows would be misread
         client.beat()
-        self._write(np.empty((0, len(CELLS))))
+        self._write(_NO_ROWS)
         self._room: int = client.read_blocks(TABLE).rows_room
 
     def fill(self) -> None:
@@ -162,32 +159,30 @@ class _Feed:
             self._keep_up()
 
     def send(self) -> None:
-        rows = next(self._writes, None)
-        if rows is None and not self._sent:
+        rows = next(self._writes, _NO_ROWS)
+        self.ended = not len(rows)
+        if self.ended and not self._sent:
             raise InputError("the trajectory holds no pose")
-        self.ended = rows is None
-        self._write(np.empty((0, len(CELLS))) if rows is None else rows)
-        self._sent, self._room = self._sent + (count := 0 if rows is None else len(rows)), self._room - count
+        self._write(rows)
+        self._sent, self._room = self._sent + len(rows), self._room - len(rows)
 
     def carry_out(self, code: Code, axes: int = 0) -> Run:
-        """If it fails, the platform is stopped first. Left to the heartbeat, that would latch a fault."""
         client, settings = self._client, self._settings
         bandwidth = settings.bandwidth or BANDWIDTH_HZ
         client.start(code, [settings.scale, bandwidth, settings.delay], speed=settings.speed, axes=axes)
         try:
             client.follow(self._is_done, self._keep_up, lambda: self._can_send)
-        except CommandError:
-            raise
-        except Exception:
-            if code in (Code.PLAY, Code.TRACK):
-                with suppress(PoseloopError):
-                    client.command(Code.STOP)
+        except Exception as error:
+            if code in (Code.PLAY, Code.TRACK) and not isinstance(error, CommandError):
+                client.abandon()
             raise
         found = client.read_blocks(TABLE)
         return self._following.run(found.lead_ms, (found.smoothed_length, found.smoothed_angle), bandwidth)
 
     def _keep_up(self) -> None:
-        self._send_some()
+        until = time.monotonic() + self._slice_s
+        while self._can_send and time.monotonic() < until:
+            self.send()
         self._client.beat()
 
     def _is_done(self, reading: Reading) -> bool:
@@ -203,19 +198,10 @@ class _Feed:
     def _can_send(self) -> bool:
         return self._room >= ROWS_PER_WRITE and not self.ended
 
-    def _send_some(self) -> None:
-        until = time.monotonic() + self._slice_s
-        while self._can_send and time.monotonic() < until:
-            self.send()
-
     def _write(self, rows: Floats) -> None:
-        cells = rows.ravel().tolist()
+        cells = rows.ravel().tolist() + [0.0] * len(CELLS) * (ROWS_PER_WRITE - len(rows))
         fields = {"table": self._number, "row_count": len(rows), "first_row": self._sent, "ends": self.ended}
-        words = ROWS.pack(
-            {**fields, "rows": cells + [0.0] * (ROWS_PER_WRITE * len(CELLS) - len(cells))},
-            self._client.site.plc.low_first,
-        )
-        self._client.connection.write(ROWS.start, words)
+        self._client.connection.write_block(ROWS, fields | {"rows": cells})
 
     def _read_trace(self) -> Reading:
         """Take the new samples, and return the table's registers. A backlog must not hold up the heartbeat."""

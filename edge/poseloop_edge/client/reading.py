@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,27 +13,15 @@ from poseloop.parts import AXES
 from poseloop_edge.motion.codes import Cause, Progress, State, explain
 from poseloop_edge.plc.connection import RuntimeConnection, Transport
 from poseloop_edge.plc.layout import Block
-from poseloop_edge.plc.register_map import DETAIL, MOTION, POSE, SETUP, STATE
+from poseloop_edge.plc.register_map import ACTUATORS, DETAIL, MOTION, POSE, SETUP, STATE
 from poseloop_edge.site import Site
 
 _ENUMS = {
-    "status": Status,
-    "work_status": Status,
-    "measured_status": Status,
+    **dict.fromkeys(("status", "work_status", "measured_status"), Status),
+    **dict.fromkeys(("progress", "offset_progress"), Progress),
+    **dict.fromkeys(("cause", "fault", "notice", "refused_cause", "offset_cause"), Cause),
     "state": State,
-    "progress": Progress,
 }
-_ENUMS |= dict.fromkeys(("cause", "fault", "notice", "refused_cause"), Cause)
-_PER_ACTUATOR = (
-    "actuators",
-    "actuator_velocity",
-    "targets",
-    "zeros",
-    "drive_status",
-    "drive_flags",
-    "stroke_low",
-    "stroke_high",
-)
 
 # A wait is given up once the cycle counter has stood still for this long, plus two periods.
 _STALL_S = 3.0
@@ -143,10 +131,11 @@ class Reader:
 
     def read_blocks(self, *blocks: Block) -> Reading:
         """Neighbouring blocks of the register map, in one request."""
-        values: dict[str, Any] = self.connection.read(*blocks)
-        for name, value in values.items():
-            if name in _ENUMS:
-                values[name] = _ENUMS[name](value)
-            elif isinstance(value, tuple):
-                values[name] = np.array(value[: len(self.site.drives)] if name in _PER_ACTUATOR else value)
+        values = self.connection.read(*blocks)
+        for field in (field for block in blocks for field in block.fields):
+            if field.name in _ENUMS:
+                values[field.name] = _ENUMS[field.name](values[field.name])
+            elif field.parts:
+                count = len(self.site.drives) if field.parts is ACTUATORS else field.count
+                values[field.name] = np.array(values[field.name][:count])
         return Reading(**values)

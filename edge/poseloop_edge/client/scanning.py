@@ -101,10 +101,8 @@ class Scanner:
     def _placed(self, error: CommandError, offset: Floats, index: int | None) -> CommandError:
         where = ", ".join(map("{}={:g}".format, self._pattern.axes, self._poses(offset)[self._axes]))
         placed = CommandError(error.cause, error.subject, error.limit)
-        placed.index, placed.args = (
-            index,
-            (f"nothing was moved; on the scan's way to {where}: {error.args[0]}",),
-        )
+        placed.index = index
+        placed.args = (f"nothing was moved; on the scan's way to {where}: {error.args[0]}",)
         return placed
 
     # Stepped

@@ -2,7 +2,7 @@
 
 import struct
 from contextlib import suppress
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from poseloop import PoseloopError
 from poseloop.errors import InputError
@@ -44,23 +44,15 @@ class ModbusSignal:
             raise InputError(f"the signal's {error}") from None
         self._name = f"{area} register {register} of unit {unit} at {at}"
         self._client: client.ModbusSerialClient | client.ModbusTcpClient
+        once: dict[str, Any] = {"timeout": _TIMEOUT_S, "retries": 0}
         if isinstance(at, RtuLink):
             self._client = client.ModbusSerialClient(
-                at.device,
-                baudrate=at.baud,
-                parity=at.parity,
-                stopbits=at.stopbits,
-                timeout=_TIMEOUT_S,
-                retries=0,
+                at.device, baudrate=at.baud, parity=at.parity, stopbits=at.stopbits, **once
             )
         else:
             framer = FramerType.SOCKET if isinstance(at, TcpLink) else FramerType.RTU
-            self._client = client.ModbusTcpClient(
-                at.host, port=at.port, framer=framer, timeout=_TIMEOUT_S, retries=0
-            )
-        self._read = (
-            self._client.read_input_registers if area == "input" else self._client.read_holding_registers
-        )
+            self._client = client.ModbusTcpClient(at.host, port=at.port, framer=framer, **once)
+        self._read = getattr(self._client, f"read_{area}_registers")
 
     def __call__(self) -> float:
         from pymodbus import ModbusException

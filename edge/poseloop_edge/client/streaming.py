@@ -2,11 +2,9 @@
 
 import time
 from collections.abc import Iterable, Sized
-from contextlib import suppress
 
 from numpy.typing import ArrayLike
 
-from poseloop import PoseloopError
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop_edge.client.handshake import Commander, CommandError, as_numbers
@@ -25,15 +23,12 @@ class TargetStream:
         self._check_due = 0.0
 
     def run(self, poses: Iterable[ArrayLike]) -> Reading:
-        """If it fails, the platform is stopped first. Left to the heartbeat, that would latch a fault."""
         try:
             return self._play(poses)
         except Exception:
-            if self._sent:
-                with suppress(PoseloopError):
-                    self._client.command(Code.STOP)
-                    # Until targets have paused for this long, the runtime would refuse the next stream.
-                    time.sleep(self._client.site.limits.stream_timeout_ms / 1000)
+            if self._sent and self._client.abandon():
+                # Until targets have paused for this long, the runtime would refuse the next stream.
+                time.sleep(self._client.site.limits.stream_timeout_ms / 1000)
             raise
 
     def _play(self, poses: Iterable[ArrayLike]) -> Reading:

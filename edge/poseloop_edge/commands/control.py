@@ -1,18 +1,19 @@
-"""The commands that move the platform. Each is one call of the Python client."""
+"""The commands that are each one call of the Python client."""
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
 from cyclopts import Parameter
+from numpy.typing import ArrayLike
 
 from poseloop.arrays import Floats
 from poseloop.parts import AXES
 from poseloop.tables import write_header, write_rows
 from poseloop_edge.client import Client, Reading
-from poseloop_edge.commands.options import LinearSpeed, SiteFile, Speed, TurnSpeed
+from poseloop_edge.commands.options import FULL_SPEED, SiteFile, Speed, Speeds
 
 Actuator = Annotated[int, Parameter(help="Counted from 1, in the rig's order.")]
 
@@ -59,9 +60,7 @@ def move(
     site: SiteFile,
     relative: bool = False,
     frame: Literal["work", "tool"] = "work",
-    speed: Speed = 1.0,
-    linear_speed: LinearSpeed = None,
-    turn_speed: TurnSpeed = None,
+    speeds: Speeds = FULL_SPEED,
     hold: bool = False,
 ) -> None:
     """Move in a straight line, and print the pose reached. Ctrl-C stops.
@@ -76,15 +75,7 @@ def move(
         Hold to run while this command lasts, which allows a slow move in recovery.
     """
     with Client.open(site) as client:
-        client.move(
-            (x, y, z, roll, pitch, yaw),
-            relative=relative,
-            frame=frame,
-            speed=speed,
-            hold=hold,
-            linear_speed=linear_speed,
-            turn_speed=turn_speed,
-        )
+        client.move((x, y, z, roll, pitch, yaw), relative=relative, frame=frame, hold=hold, **vars(speeds))
         print_pose(client)
 
 
@@ -134,9 +125,8 @@ def frame(
         if which:
             client.set_frame(which, values)
         setup = client.read_setup()
-    write_header(sys.stdout.buffer, [*AXES, "frame"])
-    rows = np.array([[*setup.pivot, 0, 0, 0], setup.work, setup.tool])
-    write_rows(sys.stdout.buffer, rows, ["pivot", "work", "tool"])
+    rows = [[*setup.pivot, 0, 0, 0], setup.work, setup.tool]
+    _print_table([*AXES, "frame"], rows, ["pivot", "work", "tool"])
 
 
 def reach(*pose: float, site: SiteFile) -> None:
@@ -145,9 +135,30 @@ def reach(*pose: float, site: SiteFile) -> None:
         if pose:
             _print_actuators(client.reach(pose))
         else:
-            room = client.travel()
-            write_header(sys.stdout.buffer, ["down", "up", "axis"])
-            write_rows(sys.stdout.buffer, room, AXES)
+            _print_table(["down", "up", "axis"], client.travel(), AXES)
+
+
+def offset(*values: float, site: SiteFile) -> None:
+    """Set the pose offset (x y z roll pitch yaw, in the base frame), at rest or in motion, and print it."""
+    with Client.open(site) as client:
+        reading = client.set_offset(values) if values else client.read_offset()
+    _print_table([f"offset_{axis}" for axis in AXES], [reading.offset])
+
+
+def record(*, site: SiteFile, seconds: float | None = None) -> None:
+    """Have the runtime save its last 30 s of cycles, and print the file's path.
+
+    Parameters
+    ----------
+    seconds
+        Instead, record from now for this long. Ctrl-C ends the recording early, and keeps it.
+    """
+    with Client.open(site) as client:
+        saved = client.request_recording(seconds)
+    if saved:
+        print(saved)
+    else:
+        print("saved on the runtime's machine, in the site's state folder under recordings/", file=sys.stderr)
 
 
 def _say(reading: Reading) -> None:
@@ -164,10 +175,13 @@ def _whole(read: Callable[[], Floats]) -> Floats:
 
 def print_pose(client: Client) -> None:
     """As moves are given."""
-    write_header(sys.stdout.buffer, client.read_axis_names())
-    write_rows(sys.stdout.buffer, _whole(lambda: client.read_details().work_pose)[None])
+    _print_table(client.read_axis_names(), [_whole(lambda: client.read_details().work_pose)])
 
 
 def _print_actuators(q: Floats) -> None:
-    write_header(sys.stdout.buffer, [f"q{number + 1}" for number in range(len(q))])
-    write_rows(sys.stdout.buffer, q[None])
+    _print_table([f"q{number + 1}" for number in range(len(q))], [q])
+
+
+def _print_table(names: list[str], rows: ArrayLike, labels: Sequence[str] | None = None) -> None:
+    write_header(sys.stdout.buffer, names)
+    write_rows(sys.stdout.buffer, np.array(rows), labels)

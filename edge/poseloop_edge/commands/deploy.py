@@ -1,4 +1,4 @@
-"""`poseloop deploy` and `poseloop rollback`."""
+"""`poseloop deploy`, `rollback` and `install`."""
 
 import sys
 from dataclasses import dataclass
@@ -8,8 +8,12 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from poseloop.bundle import Bundle
+from poseloop.errors import InputError
 from poseloop.files import MAX_FILE_BYTES
 from poseloop_edge.deploy import local, remote
+from poseloop_edge.deploy.store import Store
+from poseloop_edge.deploy.systemd import SystemdService
+from poseloop_edge.site import Site
 
 
 @Parameter(name="*")
@@ -52,3 +56,37 @@ def rollback(*, target: Target) -> None:
         target.run_there("rollback")
     else:
         print(local.rollback(Path(target.to), target.timeout), file=sys.stderr)
+
+
+def install(
+    folder: Path, /, *, site: Path, name: str = "poseloop", user: str = "poseloop", root: Path | None = None
+) -> None:
+    """Install the runtime as a systemd service, and start it. Needs root.
+
+    Parameters
+    ----------
+    folder
+        A folder that `poseloop deploy` has installed a bundle in.
+    site
+        The site file. It stays where it is.
+    name
+        The service's name. Give each rig on one machine its own.
+    user
+        The unprivileged user to run as. It is created if need be.
+    root
+        Install under this folder instead of /, as for a disk image, and start nothing.
+    """
+    if folder.is_file():
+        raise InputError(
+            f"{folder}: give a deploy folder; make one with: poseloop deploy {folder} --to FOLDER"
+        )
+    settings = Site.load(site)
+    settings.require_match(Store(folder).current().rig)
+    service = SystemdService(name, user, folder, settings)
+    print(f"wrote and enabled {service.install(root or Path('/'))}", file=sys.stderr)
+    if not root:
+        service.start()
+        print(
+            f"{name} is running; if it was before, apply changes with: systemctl restart {name}",
+            file=sys.stderr,
+        )

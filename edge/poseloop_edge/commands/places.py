@@ -5,7 +5,6 @@ import os
 import select
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -15,8 +14,8 @@ from poseloop.errors import InputError
 from poseloop.parts import AXES
 from poseloop_edge.client import Client, CommandError
 from poseloop_edge.commands.control import print_pose
-from poseloop_edge.commands.options import LinearSpeed, SiteFile, Speed, TurnSpeed
-from poseloop_edge.motion.codes import Cause, Code
+from poseloop_edge.commands.options import FULL_SPEED, SiteFile, Speeds
+from poseloop_edge.motion.codes import Cause
 from poseloop_edge.motion.names import Kind
 
 _LONGEST_LINE = 4096
@@ -26,9 +25,7 @@ def goto(
     *target: Annotated[str, Parameter(allow_leading_hyphen=True)],
     site: SiteFile,
     relative: bool = False,
-    speed: Speed = 1.0,
-    linear_speed: LinearSpeed = None,
-    turn_speed: TurnSpeed = None,
+    speeds: Speeds = FULL_SPEED,
 ) -> None:
     """Move some axes, or to a saved pose, and print the pose reached. Ctrl-C stops.
 
@@ -40,12 +37,7 @@ def goto(
     relative
         Move by these amounts.
     """
-    options: dict[str, Any] = {
-        "relative": relative,
-        "speed": speed,
-        "linear_speed": linear_speed,
-        "turn_speed": turn_speed,
-    }
+    options = {"relative": relative, **vars(speeds)}
     with Client.open(site) as client:
         if target == ("-",):
             _follow_input(client, options)
@@ -70,8 +62,7 @@ def _follow_input(client: Client, options: dict[str, Any]) -> None:
                 client.finish()
         except PoseloopError:
             if moving:
-                with suppress(PoseloopError):
-                    client.command(Code.STOP)  # left to the heartbeat, it would latch a fault
+                client.abandon()
             raise
 
 

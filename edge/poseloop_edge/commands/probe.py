@@ -148,15 +148,17 @@ def _link_advice(bank: ActuatorBank, drives: list[Drive]) -> dict[int, str]:
     return advice
 
 
-def _address_hints(drive: Drive, stroke: Floats) -> str:
-    values = {
-        shift: drive.zero + counts / drive.counts_per_unit for shift, counts in counts_nearby(drive).items()
-    }
+def _hints(drive: Drive, stroke: Floats, guesses: dict[str, int]) -> str:
+    """Those of the guesses whose counts would be within the stroke."""
+    values = {guess: drive.zero + counts / drive.counts_per_unit for guess, counts in guesses.items()}
     return "".join(
-        f"; the address may be off by one: with one {'more' if shift > 0 else 'less'}, q would be {q:.10g}"
-        for shift, q in values.items()
-        if stroke[0] <= q <= stroke[1]
+        f"; {guess} would be {q:.10g}" for guess, q in values.items() if stroke[0] <= q <= stroke[1]
     )
+
+
+def _address_hints(drive: Drive, stroke: Floats) -> str:
+    guess, nearby = "the address may be off by one: with one {}, q", counts_nearby(drive).items()
+    return _hints(drive, stroke, {guess.format("more" if shift > 0 else "less"): at for shift, at in nearby})
 
 
 def _problem(bank: ActuatorBank, index: int, drive: Drive, stroke: Floats, link_advice: str) -> str:
@@ -196,15 +198,10 @@ def _out_of_stroke(drive: Drive, profile: Profile, raw: int, counts: int, stroke
     (low, high), q = stroke, drive.zero + counts / drive.counts_per_unit
     unsigned = raw & 0xFFFFFFFF
     swapped = int.from_bytes((unsigned & 0xFFFF).to_bytes(2) + (unsigned >> 16).to_bytes(2), signed=True)
-    guesses = {"the opposite sign of counts_per_unit": -counts}
+    guesses = {"with the opposite sign of counts_per_unit it": -counts}
     if profile.position.words == 2 and profile.registers != "objects":
-        guesses["the other word_order"] = swapped
-    values = {change: drive.zero + counts / drive.counts_per_unit for change, counts in guesses.items()}
-    hints = [
-        f"; with {change} it would be {value:.10g}"
-        for change, value in values.items()
-        if low <= value <= high
-    ]
-    return f"q is {q:.10g}, outside the stroke [{low:g}, {high:g}]" + (
-        _address_hints(drive, stroke) + "".join(hints) or "; check zero and counts_per_unit"
+        guesses["with the other word_order it"] = swapped
+    hints = _address_hints(drive, stroke) + _hints(drive, stroke, guesses)
+    return (
+        f"q is {q:.10g}, outside the stroke [{low:g}, {high:g}]{hints or '; check zero and counts_per_unit'}"
     )

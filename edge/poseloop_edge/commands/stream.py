@@ -114,10 +114,8 @@ class _Spool:
                 rows = np.empty(len(block.lines), _ROW)
                 times = (self.count + np.arange(len(rows))) / rate if rate else block.values[:, 6]
                 origin = origin if self.count else times[0]
-                rows["line"], rows["cells"] = (
-                    block.lines,
-                    np.column_stack([times - origin, block.values[:, :6]]),
-                )
+                rows["line"] = block.lines
+                rows["cells"] = np.column_stack([times - origin, block.values[:, :6]])
                 self._append(rows)
         if not self.count:
             raise InputError(f"{self.source}: the table has no rows")

@@ -11,7 +11,7 @@ from poseloop import PoseloopError
 from poseloop.bundle import Bundle
 from poseloop.errors import InputError
 from poseloop_edge.deploy import vetting
-from poseloop_edge.deploy.store import Installed, Request, Store, Verdict
+from poseloop_edge.deploy.store import DeployRequest, DeployVerdict, Installed, Store
 
 _POLL_S = 0.02
 
@@ -53,10 +53,10 @@ def _sole_use(folder: Path, timeout_s: float) -> Iterator[Store]:
                 raise PoseloopError(f"{folder}: another deploy is under way; wait for it")
             time.sleep(_POLL_S)
         try:
-            store.remove(Request)
+            store.remove(DeployRequest)
             yield store
         finally:
-            store.remove(Request)
+            store.remove(DeployRequest)
             os.close(lock)
     except OSError as error:
         raise InputError(f"{error.filename or folder}: cannot write: {error.strerror}") from None
@@ -69,9 +69,9 @@ def _activate(store: Store, checksum: str, timeout_s: float) -> str:
     request, give_up = None, time.monotonic() + timeout_s
     while (lock := store.lock("runtime")) is None:
         if not request:
-            store.remove(Verdict)
-            store.write(request := Request(secrets.token_hex(8), checksum))
-        verdict = store.read(Verdict)
+            store.remove(DeployVerdict)
+            store.write(request := DeployRequest(secrets.token_hex(8), checksum))
+        verdict = store.read(DeployVerdict)
         if verdict and verdict.token == request.token:
             store.tidy()
             if not verdict.taken:

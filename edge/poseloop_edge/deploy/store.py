@@ -33,12 +33,12 @@ class Installed(msgspec.Struct):
     format: int = FORMAT
 
 
-class Request(msgspec.Struct):
+class DeployRequest(msgspec.Struct):
     token: str
     checksum: Checksum
 
 
-class Verdict(msgspec.Struct):
+class DeployVerdict(msgspec.Struct):
     token: str
     taken: bool
     text: str
@@ -46,6 +46,9 @@ class Verdict(msgspec.Struct):
 
 class _Versioned(msgspec.Struct):
     format: int = FORMAT
+
+
+_FILES = {Installed: "installed.json", DeployRequest: "request.json", DeployVerdict: "verdict.json"}
 
 
 def load_bundle(source: StrPath) -> Bundle:
@@ -142,4 +145,4 @@ class Store:
         return self.folder / "bundles" / f"{checksum}.bundle"
 
     def _note(self, kind: type[msgspec.Struct]) -> Path:
-        return self.folder / f"{kind.__name__.lower()}.json"
+        return self.folder / _FILES[kind]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from poseloop import PoseloopError, Status
 from poseloop_edge.deploy import vetting
-from poseloop_edge.deploy.store import Installed, Request, Store, Verdict
+from poseloop_edge.deploy.store import DeployRequest, DeployVerdict, Installed, Store
 from poseloop_edge.service.control_link import ControlLink
 from poseloop_edge.service.jobs import Job
 
@@ -30,7 +30,7 @@ def take_deploys(control: ControlLink, source: Path) -> Job[None]:
                     lock = store.lock("runtime")
                     if lock is not None:
                         yield from _catch_up(control, store)
-                elif request := store.read(Request):
+                elif request := store.read(DeployRequest):
                     yield from _answer(control, store, request)
             except (PoseloopError, OSError) as error:
                 if str(error) != complaint:
@@ -48,15 +48,17 @@ def _catch_up(control: ControlLink, store: Store) -> Job[None]:
         log.info("%s", (yield from _take(control, store, installed.current)))
 
 
-def _answer(control: ControlLink, store: Store, request: Request) -> Job[None]:
-    store.remove(Request)
+def _answer(control: ControlLink, store: Store, request: DeployRequest) -> Job[None]:
+    store.remove(DeployRequest)
     unattended = store.lock("deploy")
     if unattended is not None:
         return os.close(unattended)  # whoever asked has gone, perhaps long ago
     try:
-        verdict = Verdict(request.token, True, (yield from _take(control, store, request.checksum)))
+        verdict = DeployVerdict(request.token, True, (yield from _take(control, store, request.checksum)))
     except PoseloopError as error:
-        verdict = Verdict(request.token, False, f"the runtime keeps {control.solver.bundle.id:08x}: {error}")
+        verdict = DeployVerdict(
+            request.token, False, f"the runtime keeps {control.solver.bundle.id:08x}: {error}"
+        )
     log.info("%s", verdict.text)
     yield lambda: store.write(verdict)
 

@@ -3,7 +3,7 @@
 import socket
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from poseloop.errors import PoseloopError
@@ -36,9 +36,7 @@ class SocketTransport:
         link = self._link = self._link or self._connect()
         link.sendall(frame)
         reply = bytearray()
-        while not (length := codec.tcp_frame_length(reply, len(reply))) and (
-            data := link.recv(codec.MAX_FRAME)
-        ):
+        while not (length := codec.tcp_frame_length(reply, len(reply))) and (data := link.recv(4096)):
             reply += data
         if length <= 0:
             raise ConnectionError
@@ -91,6 +89,9 @@ class RuntimeConnection:
             raise PoseloopError(f"{self._site.path}: plc word_order is not the one that {self._name} uses")
         return values
 
+    def write_block(self, block: Block, fields: Mapping[str, Any]) -> None:
+        self.write(block.start, block.pack(fields, self._site.plc.low_first))
+
     def write(self, address: int, words: Sequence[int]) -> None:
         """Write holding registers. Waits out a commander whose heartbeat has ended."""
         count = len(words)
@@ -114,10 +115,8 @@ class RuntimeConnection:
         request, at = dispatch.tcp_frame(self._transaction, unit, pdu), codec.TCP_PDU_AT
         try:
             reply = self._transport.exchange(request)
-            if (
-                reply[:2] != request[:2]
-                or codec.check_reply(request, at, reply, at, len(reply) - at) == codec.MISMATCH
-            ):
+            fit = codec.check_reply(request, at, reply, at, len(reply) - at)
+            if reply[:2] != request[:2] or fit == codec.MISMATCH:
                 raise ConnectionError
             self._is_open = True
             return reply[at:]
@@ -126,9 +125,6 @@ class RuntimeConnection:
             self.close()
             if was_open and not isinstance(error, TimeoutError):
                 return self._ask(pdu, unit)
-            advice = "is `poseloop run` running" + (
-                ", with these certificates?" if self._site.plc.tls else "?"
-            )
-            raise PoseloopError(
-                f"cannot reach {self._name}: {error.strerror or 'no answer'}; {advice}"
-            ) from None
+            how = ", with these certificates" if self._site.plc.tls else ""
+            why = f"{error.strerror or 'no answer'}; is `poseloop run` running{how}?"
+            raise PoseloopError(f"cannot reach {self._name}: {why}") from None

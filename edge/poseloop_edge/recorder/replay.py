@@ -32,10 +32,8 @@ class Replay:
         solved = (status != Status.NO_DATA) & (status != Status.ASTRAY) & (status < Status.STALE)
         status[solved] = Status.NO_DATA
         for bundle in recording.bundles:
-            rows, solving = (
-                np.flatnonzero(solved & (recording.bundle_id == bundle.id)),
-                solver or Solver(bundle),
-            )
+            solving = solver or Solver(bundle)
+            rows = np.flatnonzero(solved & (recording.bundle_id == bundle.id))
             while len(rows):
                 result = solving.tracker().run(recording.q[rows])
                 pose[rows], status[rows] = result.pose, result.status

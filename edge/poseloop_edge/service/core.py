@@ -4,6 +4,8 @@ import math
 import secrets
 from typing import Any
 
+import numpy as np
+
 from poseloop import Solver, Status
 from poseloop_edge.cycle_structs import RECORD
 from poseloop_edge.motion.codes import FRAMES, NAMING, Cause, Code, Progress, State
@@ -21,7 +23,6 @@ from poseloop_edge.service.saved_names import SavedNames
 from poseloop_edge.service.saved_state import SavedState
 from poseloop_edge.shared_memory import Shared
 from poseloop_edge.site import Site
-from poseloop_edge.trajectory.frames import Frames
 
 # The fields of one cycle's record, by name, and what the service adds to them.
 Snapshot = dict[str, Any]
@@ -115,24 +116,19 @@ class Service:
         details = self._shared.details.latest()
         cycle.update(zip(details.dtype.names or (), details.item(), strict=True))
         cycle.update(work_status=cycle["status"], work_pose=_NO_POSE)
-        if not (frames := self._frames(cycle)):
+        frames = cycle["frames"] = self.control.frames()
+        if not frames:
             cycle["work_status"] = Status.NO_DATA
         elif not math.isnan(cycle["pose"][0]):
-            cycle["work_pose"] = frames.to_work(
-                [a - b for a, b in zip(cycle["pose"], cycle["offset"], strict=True)]
-            )
+            cycle["work_pose"] = frames.to_work(np.subtract(cycle["pose"], cycle["offset"]).tolist())
         if cycle["progress"] != Progress.DONE:
             cycle["answer"] = _NO_POSE * 2
 
     def add_motion(self, cycle: Snapshot) -> None:
         """After `add_details`, add the commanded pose and the velocities."""
-        cycle.update(read_back(self.control, cycle, self._frames(cycle)), time_s=cycle["time_ns"] / 1e9)
+        cycle.update(read_back(self.control, cycle, cycle["frames"]), time_s=cycle["time_ns"] / 1e9)
         cycle.update(measured_status=cycle["work_status"], measured_pose=cycle["work_pose"])
         cycle["stops"] = self._shared.stops.get() & 0xFFFF
-
-    def _frames(self, cycle: Snapshot) -> Frames | None:
-        known = not any(math.isnan(cycle[name][0]) for name in FRAMES)
-        return Frames(self.control.solver.rig.rotation, *(cycle[name] for name in FRAMES)) if known else None
 
 
 def _set_progress(cycle: Snapshot, progress: Progress, cause: Cause = Cause.NONE) -> None:

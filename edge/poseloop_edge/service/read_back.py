@@ -19,12 +19,8 @@ _REDEFINING = State.ENABLING, State.HOMING
 
 def read_back(control: ControlLink, cycle: dict[str, Any], frames: Frames | None) -> dict[str, Any]:
     """For a snapshot that has its work pose. `frames` is None while any is not known."""
-    unknown = (math.nan,) * 6
-    found: dict[str, Any] = {
-        "commanded_pose": unknown,
-        "velocity": unknown,
-        "actuator_velocity": (math.nan,) * 8,
-    }
+    found: dict[str, Any] = dict.fromkeys(("commanded_pose", "velocity"), (math.nan,) * 6)
+    found["actuator_velocity"] = (math.nan,) * 8
     if cycle["status"] == Status.STALE:
         return found
     targets = cycle["targets"][: len(control.site.drives)]
@@ -43,8 +39,8 @@ def read_back(control: ControlLink, cycle: dict[str, Any], frames: Frames | None
         good = (earlier["drive_status"] == Status.OK) & np.equal(cycle["drive_status"], Status.OK)
         found["actuator_velocity"] = np.where(good, (cycle["q"] - earlier["q"]) / seconds, math.nan)
         if frames and cycle["status"] == earlier["status"] == Status.OK:
-            before = unwrapped(
-                frames.to_work((earlier["pose"] - earlier["offset"]).tolist()), cycle["work_pose"]
+            before = frames.to_work((earlier["pose"] - earlier["offset"]).tolist())
+            found["velocity"] = (
+                np.subtract(cycle["work_pose"], unwrapped(before, cycle["work_pose"])) / seconds
             )
-            found["velocity"] = np.subtract(cycle["work_pose"], before) / seconds
     return found

@@ -19,6 +19,7 @@ log = logging.getLogger("poseloop")
 
 _LENGTH_NS = 30_000_000_000
 _POLL_S = 0.1
+_UNLATCHED = State.READ_ONLY, State.DISABLED
 
 # Lets the stop that follows a fault into the recording too.
 _AFTER_FAULT_NS = 1_000_000_000
@@ -44,10 +45,8 @@ class Recorder:
         """Start a long recording, or give the one under way another length. Anything but a length ends it."""
         self._long_s = seconds if seconds > 0 else 0.0
         if self._long_s and not self.recording:
-            self._long_next, self._long_began_ns = (
-                self._records.written,
-                int(self._records.latest()["time_ns"]),
-            )
+            self._long_next = self._records.written
+            self._long_began_ns = int(self._records.latest()["time_ns"])
             self.recording = True
 
     def run_long(self) -> Job[None]:
@@ -116,13 +115,9 @@ class Recorder:
                 self._bad_poses = 0
             elif self._bad_poses >= 0:
                 self._bad_poses += 1
-                unlatched = state in (State.READ_ONLY, State.DISABLED)
+                at_fault = self._bad_poses == self._site.missed_cycles and state in _UNLATCHED
                 # A chattering cable gets one recording for each 30 s, and so cannot push out all the others.
-                if (
-                    self._bad_poses == self._site.missed_cycles
-                    and unlatched
-                    and now_ns > self._quiet_until_ns
-                ):
+                if at_fault and now_ns > self._quiet_until_ns:
                     lost, self._quiet_until_ns = Status(status).name, now_ns + _LENGTH_NS
         return lost
 

@@ -19,11 +19,12 @@ from poseloop_edge.site import Site
 
 log = logging.getLogger("poseloop")
 
+_FILE = "frames.toml"
 _HEADER = "Written by `poseloop run`, and set with `poseloop frame`. One that is left out is not known."
 _REMEDY = "no move runs until `poseloop frame` has set each one that it shows as nan"
 
 
-class _File(Section, frozen=True):
+class _FramesFile(Section, frozen=True):
     rig: str
     pivot: tuple[float, float, float] | None = None
     work: Pose | None = None
@@ -35,8 +36,8 @@ def restore_frames(site: Site, rig: Rig, shared: Shared) -> None:
     details = np.zeros((), DETAILS)
     try:
         for path in _candidates(site):
-            saved = load_toml(path, _File)
-            if path == _path(site) or saved.rig.rpartition(" ")[0] == rig.name:
+            saved = load_toml(path, _FramesFile)
+            if path == site.state_dir / _FILE or saved.rig.rpartition(" ")[0] == rig.name:
                 _take(saved, path, _doubt(saved, path, site, rig), details)
                 break
     except (PoseloopError, OSError) as error:
@@ -47,19 +48,19 @@ def restore_frames(site: Site, rig: Rig, shared: Shared) -> None:
 
 def _candidates(site: Site) -> list[Path]:
     """The site's own file. Failing that, those of site files that are gone, and may have become this one."""
-    if (own := _path(site)).is_symlink() or own.exists():
+    if (own := site.state_dir / _FILE).is_symlink() or own.exists():
         return [own]
     others = sorted(site.folder.glob(f"*.state/{own.name}"))
     return [path for path in others if not path.parent.with_suffix(".toml").exists()]
 
 
-def _doubt(saved: _File, path: Path, site: Site, rig: Rig) -> str:
-    if path != _path(site):
+def _doubt(saved: _FramesFile, path: Path, site: Site, rig: Rig) -> str:
+    if path != site.state_dir / _FILE:
         return "may have been set for this site under another name"
     return "" if saved.rig == _identity(rig) else "was set for another geometry"
 
 
-def _take(saved: _File, path: Path, doubt: str, details: NDArray[np.void]) -> None:
+def _take(saved: _FramesFile, path: Path, doubt: str, details: NDArray[np.void]) -> None:
     for name in FRAMES:
         values = getattr(saved, name)
         if doubt and values and any(values):
@@ -75,7 +76,7 @@ class SavedFrames(SavedFile):
         self._control = control
         self._rig, self._rig_identity = control.solver.rig, _identity(control.solver.rig)
         super().__init__(
-            _path(control.site), _HEADER, self._in_use, "no move runs until the frames are saved"
+            control.site.state_dir / _FILE, _HEADER, self._in_use, "no move runs until the frames are saved"
         )
 
     def save(self) -> Job[None]:
@@ -93,7 +94,3 @@ class SavedFrames(SavedFile):
 
 def _identity(rig: Rig) -> str:
     return f"{rig.name} {geometry_of(rig)}"
-
-
-def _path(site: Site) -> Path:
-    return site.state_dir / "frames.toml"

@@ -1,7 +1,6 @@
 """The drives' measured lags across restarts. They are only where the measuring starts, so losing them is harmless."""
 
 import logging
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -16,6 +15,7 @@ from poseloop_edge.trajectory.table_buffer import LAGS
 
 log = logging.getLogger("poseloop")
 
+_FILE = "lags.toml"
 _HEADER = "Written by `poseloop run`: how each drive trails its set-points, in periods. It may be deleted."
 
 # A smaller change is not worth a write to a flash disk.
@@ -24,7 +24,7 @@ _NOTABLE_MS = 0.2
 _Term = Annotated[float, Meta(ge=-1e6, le=1e6)]
 
 
-class _File(Section, frozen=True):
+class _LagsFile(Section, frozen=True):
     period_ms: float
     fits: list[tuple[_Term, _Term]]
 
@@ -32,7 +32,7 @@ class _File(Section, frozen=True):
 def restore_lags(site: Site, shared: Shared) -> None:
     """Leave the saved lags where control takes them from, if they suit this site."""
     try:
-        saved = load_toml(path, _File) if (path := _path(site)).exists() else None
+        saved = load_toml(path, _LagsFile) if (path := site.state_dir / _FILE).exists() else None
     except (PoseloopError, OSError) as error:
         log.warning("%s; the drives' lag will be measured anew", error)
         return
@@ -46,14 +46,12 @@ class SavedLags(SavedFile):
     def __init__(self, site: Site, shared: Shared) -> None:
         self._site, self._lags = site, shared.table.lags
         self._fits = self._lags.latest()["fits"]
-        super().__init__(_path(site), _HEADER, self._in_use, "a restart will measure the drives' lag anew")
+        super().__init__(
+            site.state_dir / _FILE, _HEADER, self._in_use, "a restart will measure the drives' lag anew"
+        )
 
     def _in_use(self) -> Table:
         site, fits = self._site, self._lags.latest()["fits"]
         if np.abs(fits - self._fits)[:, 0].max() * site.period_ms > _NOTABLE_MS:
             self._fits = fits
         return {"period_ms": site.period_ms, "fits": self._fits[: len(site.drives)].round(4).tolist()}
-
-
-def _path(site: Site) -> Path:
-    return site.state_dir / "lags.toml"

@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from poseloop_edge.site import Site
 
 log = logging.getLogger("poseloop")
 
+_FILE = "names.toml"
 _HEADER = (
     "Written by `poseloop run`, and set with `poseloop save`. A pose is the platform's, in the base frame."
 )
@@ -34,21 +34,21 @@ _PARTS = {
 }
 
 
-class _SavedPose(Section, frozen=True):
+class _NamedPose(Section, frozen=True):
     geometry: _Geometry
     pose: Pose
 
 
-class _SavedFrames(Section, frozen=True):
+class _NamedFrames(Section, frozen=True):
     geometry: _Geometry
     pivot: tuple[float, float, float]
     work: Pose
     tool: Pose
 
 
-class _File(Section, frozen=True):
-    pose: dict[_Name, _SavedPose] = {}  # noqa: RUF012
-    frames: dict[_Name, _SavedFrames] = {}  # noqa: RUF012
+class _NamesFile(Section, frozen=True):
+    pose: dict[_Name, _NamedPose] = {}  # noqa: RUF012
+    frames: dict[_Name, _NamedFrames] = {}  # noqa: RUF012
 
     def __post_init__(self) -> None:
         if len(self.pose) + len(self.frames) > MOST_NAMES:
@@ -57,11 +57,11 @@ class _File(Section, frozen=True):
 
 def restore_names(site: Site, shared: Shared) -> None:
     """Leave the saved names where control takes them from. A file that cannot be read is set aside."""
-    table, path = np.zeros((), NAMES), _path(site)
+    table, path = np.zeros((), NAMES), site.state_dir / _FILE
     try:
-        saved = load_toml(path, _File) if path.exists() else _File()
+        saved = load_toml(path, _NamesFile) if path.exists() else _NamesFile()
     except (PoseloopError, OSError) as error:
-        saved, aside = _File(), path.with_name(f"names-unread-{time.time_ns()}.toml")
+        saved, aside = _NamesFile(), path.with_name(f"names-unread-{time.time_ns()}.toml")
         log.error("%s; no name is known, and the file is kept as %s", error, aside.name)
         with suppress(OSError):  # then it cannot be overwritten either
             path.rename(aside)
@@ -80,7 +80,7 @@ class SavedNames(SavedFile):
         self._control, self._version = control, -1
         self._table: Table = {}
         super().__init__(
-            _path(control.site), _HEADER, self._in_use, "a restart will undo changes to the names"
+            control.site.state_dir / _FILE, _HEADER, self._in_use, "a restart will undo changes to the names"
         )
 
     def entry(self, number: int) -> dict[str, Any]:
@@ -101,16 +101,8 @@ class SavedNames(SavedFile):
         ring = self._control.shared.names
         if ring.written != self._version:
             self._version, self._table = ring.written, {kind.name.lower(): {} for kind in Kind}
-            entries = ring.latest()["entries"]
-            for number, name, geometry, values in np.sort(
-                entries[entries["kind"] != 0], order="name"
-            ).tolist():
-                parts = {key: values[place].tolist() for key, place in _PARTS[number].items()}
-                self._table[Kind(number).name.lower()][name.decode()] = {
-                    "geometry": geometry.decode()
-                } | parts
+            entries = np.sort(ring.latest()["entries"], order="name")
+            for kind, name, geometry, values in entries[entries["kind"] != 0].tolist():
+                parts = {key: values[place].tolist() for key, place in _PARTS[kind].items()}
+                self._table[Kind(kind).name.lower()][name.decode()] = {"geometry": geometry.decode(), **parts}
         return self._table
-
-
-def _path(site: Site) -> Path:
-    return site.state_dir / "names.toml"

@@ -72,7 +72,7 @@ class Stops:
         """Take up the stops that an earlier run ended with. Returns the file that keeps them from now on."""
         path = site.state_dir / "stops.toml"
         try:
-            self._left.update(load_toml(path, _File).held_by if path.exists() else ())
+            self._left.update(load_toml(path, _StopsFile).held_by if path.exists() else ())
         except (PoseloopError, OSError) as error:
             self._left.add(f"a client that is not known ({error})")
         for origin in self._left:
@@ -86,5 +86,5 @@ class Stops:
         self._shared.stop.set(bool(self._held or self._left))
 
 
-class _File(Section, frozen=True):
+class _StopsFile(Section, frozen=True):
     held_by: tuple[str, ...]

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from poseloop import Status
-from poseloop_edge.motion.codes import FRAMES
 from poseloop_edge.motion.messages import Vector
 from poseloop_edge.service.control_link import ControlLink
-from poseloop_edge.trajectory.frames import Frames, unwrapped
+from poseloop_edge.trajectory.frames import unwrapped
 
 _SEARCHED = 32  # records at a time
 
@@ -26,7 +25,6 @@ class TracedCycle(NamedTuple):
 class Trace:
     def __init__(self, control: ControlLink) -> None:
         self._control, self._records = control, control.shared.records
-        self._frames, self._details = Frames(control.solver.rig.rotation), -1
         self.skip_to_now()
 
     def skip_to_now(self) -> None:
@@ -48,7 +46,9 @@ class Trace:
         return samples + [TracedCycle()] * (count - len(samples))
 
     def _sample(self, cycle: np.void) -> TracedCycle:
-        frames, error = self._present_frames(), TracedCycle().error
+        frames, error = self._control.frames(), TracedCycle().error
+        if not frames:
+            return TracedCycle()
         requested = frames.to_work(cycle["requested"].tolist())
         if cycle["status"] == Status.OK:
             pose = unwrapped(frames.to_work((cycle["pose"] - cycle["offset"]).tolist()), requested)
@@ -56,11 +56,3 @@ class Trace:
         return TracedCycle(
             int(cycle["time_ns"]) // 1000 & 0xFFFFFFFF, float(cycle["table_time"]), requested, error
         )
-
-    def _present_frames(self) -> Frames:
-        details = self._control.shared.details
-        if self._details != details.written:
-            self._details, latest = details.written, details.latest()
-            parts = (latest[name].tolist() for name in FRAMES)
-            self._frames = Frames(self._control.solver.rig.rotation, *parts)
-        return self._frames
