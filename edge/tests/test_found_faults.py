@@ -292,3 +292,19 @@ def test_a_second_jump_is_not_taken_for_motion_across_the_backlash(tmp_path):
         p.client.reset()
         with pytest.raises(CommandError, match="SIDE_UNKNOWN"):
             p.client.zero(1, p.sim.truth().q[0])
+
+
+def test_a_drive_that_refuses_a_set_point_does_not_resume_its_halted_move(tmp_path):
+    with Installation(tmp_path, period_ms=20, sim={"profile": "igus-d1"}, limits={"actuator_speed": 40}) as p:
+        p.client.enable()
+        p.client.start(Code.JOG, [40], actuator=1, hold=True)
+        work(p, 0.4)
+        p.client.command(Code.STOP)
+        p.step(3)
+        p.sim.inject(0, "unhome")  # this drive then takes no absolute move
+        p.step(3)
+        p.client.reset()
+        halted_at = p.sim.truth().q[0]
+        with pytest.raises(CommandError, match="NOT_SETTLED"):
+            p.client.jog(1, -1)
+        assert p.sim.truth().q[0] == halted_at

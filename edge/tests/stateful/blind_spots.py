@@ -33,14 +33,18 @@ class BlindSpots:
             self._judge_frozen(leg, heard=False)
         leg.last_q = leg.motor.q
 
-    def zeroing(self, leg, error, side_unknown):
+    def zeroing(self, leg, error, side_unknown, play):
         """`error` is the operator's own, if it moves after being measured."""
-        leg.zeroed_blind |= bool(leg.unseen > leg.count or side_unknown)
+        if leg.unseen > leg.count:
+            leg.zero_error = 2 * play  # an unseen jump looks like motion, and may swap the sides
+        elif side_unknown:
+            leg.zero_error = max(leg.zero_error, play)
         leg.unseen, leg.frozen_unseen = max(leg.unseen, error), 0.0
 
     def referenced(self, leg, error=0.0):
         """The operator has homed or zeroed it, with no fault at work."""
         leg.unseen, leg.shifted = error, 0.0
+        leg.may_go_to(leg.motor.q)  # where that error may have taken it
 
     def runtime_ended(self, saving_until_ns, saved_at_exit):
         for leg in self._legs:

@@ -17,7 +17,9 @@ class Leg:
 
         # Its readings, which `BlindSpots` keeps.
         self.unseen = 0.0  # the error that no reading could have shown
-        self.zeroed_blind = False  # with its side of the backlash unknown, or mistaken through that error
+        self.zero_error = (
+            0.0  # from a zero with its side of the backlash unknown, or mistaken through that error
+        )
         self.shift = 0.0  # of its count, since the runtime last heard it
         self.shifted, self.shifted_ns = 0.0, 0  # all that the runtime has heard, and when the last
         self.heard_ns, self.missed = 0, False  # its last reading, and whether it has been unreadable since

@@ -40,7 +40,7 @@ class WatchedClient(Client):
         op = self._operator
         for leg in self._referenced(partial(super().home, actuator), op.oracle.together_with(actuator)):
             op.blind_spots.referenced(leg)
-            leg.zeroed_blind = False
+            leg.zero_error = 0.0
 
     def _referenced(self, command, legs):
         """Carry it out. Returns those legs whose counts neither jumped nor stood frozen meanwhile."""
@@ -182,7 +182,9 @@ class Operator:
         wanted = reference.inverse(
             self.rig, base_pose(self.rig, work_pose, **self.frames) + self.plant.record["offset"], true[-1]
         )
-        slack = np.array([2 * leg.window + leg.unseen + self.oracle.play for leg in self.legs])
+        slack = np.array(
+            [2 * leg.window + leg.unseen + leg.zero_error + self.oracle.play for leg in self.legs]
+        )
         if self.rig.kind == "hybrid":
             slack += slack[-1]
         if not np.all(np.abs(true - wanted) <= slack):

@@ -130,11 +130,11 @@ class Oracle:
         if self._zeroing:
             leg, value = self._zeroing
             rough = unsided >> leg.number - 1 & 1 and self._plant.rig.kind == "hybrid"
-            self.blind_spots.zeroing(leg, abs(value - self.true_q(leg)), rough)
+            self.blind_spots.zeroing(leg, abs(value - self.true_q(leg)), rough, self.play)
         self.blind_spots.watch(readings, time_ns, int(record["state"]))
         for leg, reading in zip(self.legs, readings, strict=False):
             motor = leg.motor
-            if ok and self.play and not (leg.zeroed_blind or unsided >> leg.number - 1 & 1):
+            if ok and self.play and not (leg.zero_error or unsided >> leg.number - 1 & 1):
                 self._check_load(leg, reading)
             if ok and not abs(reading - motor.q) <= 2 * leg.count + leg.unseen + self.play:
                 self._check_reading(leg, reading, time_ns)
@@ -163,7 +163,7 @@ class Oracle:
 
     def _check_reading(self, leg, reading, time_ns):
         """Readings taken apart are interpolated, so it may be anywhere that it was since the one before."""
-        slack, true = 2 * leg.count + leg.unseen + self.play * (1 + leg.zeroed_blind), leg.motor.q_at(time_ns)
+        slack, true = 2 * leg.count + leg.unseen + self.play + leg.zero_error, leg.motor.q_at(time_ns)
         if _between(reading, true, leg.motor.q, slack):
             return
         now_ns, span_s = self._plant.now_ns, min(leg.span_s, max(3.5 * self._site.period_s, 0.02))
