@@ -308,3 +308,25 @@ def test_a_drive_that_refuses_a_set_point_does_not_resume_its_halted_move(tmp_pa
         with pytest.raises(CommandError, match="NOT_SETTLED"):
             p.client.jog(1, -1)
         assert p.sim.truth().q[0] == halted_at
+
+
+def test_a_place_of_rest_is_saved_within_two_seconds_whatever_befalls_the_other_drives(tmp_path):
+    with Installation(tmp_path, period_ms=20) as p:
+        p.client.enable()
+        p.client.jog(1, 0.5)
+        p.sleep(1)
+        p.sim.inject(3, "jump", amount=5)
+        p.sleep(1)
+        p.kill()
+        p.sim.inject(0, "jump", amount=2)
+        p.start()
+        reading = p.cycles(5)
+        assert (reading.notice, reading.notice_subject) == (Cause.CHANGED_UNSEEN, 1)
+
+
+def test_a_reference_that_is_lost_as_a_drive_joins_in_is_named(tmp_path):
+    with Installation(tmp_path, period_ms=20) as p:
+        p.client.start(Code.ENABLE)
+        p.until(lambda: p.record["state"] == State.READY)
+        p.sim.inject(0, "unhome")
+        assert p.cycles(10).fault == Cause.REFERENCE_LOST

@@ -20,8 +20,8 @@ log = logging.getLogger("poseloop")
 _POLL_S = 0.05
 _IN_MOTION = State.MOVING, State.STREAMING, State.HOMING, State.STOPPING
 
-# Once a place of rest has been saved, the next waits this many polls. That spares a flash disk in a scan.
-_POLLS_BETWEEN_RESTS = 40
+# Once a place of rest has been saved, the next waits this long. That spares a flash disk in a scan.
+_BETWEEN_RESTS_NS = 1_800_000_000
 
 
 class SavedState:
@@ -34,7 +34,7 @@ class SavedState:
         self._written = False
         self._failed: tuple[Reference, ...] | None = None
         self._counts: list[int] = []  # at the last poll
-        self._wait = 0
+        self._next_rest_ns = 0
         for number, each in enumerate(saved.each, 1):
             if each.zero is not None:
                 log.info("actuator %d has the zero %.10g, saved in %s", number, each.zero, saved.source)
@@ -48,13 +48,13 @@ class SavedState:
 
     def keep(self) -> Job[None]:
         while True:
-            self._wait -= 1
             yield from self.save(last=False)
             yield _POLL_S
 
     def save(self, last: bool = True) -> Job[None]:
-        self._refresh(may_rest=last or self._wait <= 0)
-        self._counts = self._shared.records.latest()["drive_counts"].tolist()
+        record = self._shared.records.latest()
+        self._refresh(may_rest=last or record["time_ns"] >= self._next_rest_ns)
+        self._counts = record["drive_counts"].tolist()
         live = self._live
         if self._written and live == self._saved:
             return
@@ -113,7 +113,8 @@ class SavedState:
         steady = new.holding or self._counts[index : index + 1] == [count]
         if not (steady and may_rest) and (new.zero, new.doubts) == (old.zero, old.doubts):
             return replace(new, moving=True)
-        self._wait = _POLLS_BETWEEN_RESTS
+        if may_rest:  # or one drive's doubts would keep putting off the others' places
+            self._next_rest_ns = int(record["time_ns"]) + _BETWEEN_RESTS_NS
         return replace(new, count=count)
 
 

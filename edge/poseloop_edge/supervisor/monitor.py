@@ -25,7 +25,7 @@ class Monitor:
 
     def __init__(self, health: Health, outputs: Outputs) -> None:
         self._health, self._outputs = health, outputs
-        self._referenced = 0  # in the last period, of the drives that followed targets
+        self._referenced = 0  # in the last period
 
     def fit(self, groups: list[Group]) -> None:
         limits = self._outputs.limits
@@ -40,7 +40,7 @@ class Monitor:
         inputs, running = health.inputs, outputs.running
         unreferenced = running & self._referenced & ~health.referenced
         dropped, unarmed = outputs.powered & ~inputs.enabled, running & ~inputs.armed
-        self._referenced = running & health.referenced
+        self._referenced = health.referenced
 
         fault, culprits = None, health.lost | inputs.faulted | unreferenced | dropped | unarmed
         if culprits:

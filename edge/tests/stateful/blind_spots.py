@@ -9,8 +9,9 @@ RAMP_S = 0.25  # docs/motion.md
 
 _NOISE_MM, _ACCELERATION_MM = 0.08, 10_000.0
 _OWED_MM, _STOOD_S = 1.0, 0.02  # what a still count may leave undone, and for how long besides three periods
-_SAVE_S, _REST_S = 0.06, 2.1  # until a doubt is on disk, and at most until a place of rest is
+_SAVE_S, _REST_S = 0.06, 2.0  # until a doubt is on disk, and at most until a place of rest is
 _HOLDING = int(State.READY), int(State.RECOVERY)
+_AT_REST = *_HOLDING, int(State.DISABLED), int(State.FAULT)
 
 
 class BlindSpots:
@@ -48,7 +49,7 @@ class BlindSpots:
 
     def runtime_ended(self, saving_until_ns, saved_at_exit):
         for leg in self._legs:
-            if not (saved_at_exit or leg.saving_s > _REST_S):
+            if not (saved_at_exit or leg.saving_s > _REST_S + 2 * self._period_s):
                 leg.rested_s = 0.0
             leg.span_s = float(
                 "inf"
@@ -80,7 +81,7 @@ class BlindSpots:
                 if leg.shift:
                     self._judge_shift(leg, time_ns)
                 leg.rested_s += period_s
-                leg.saving_s += period_s * saving
+                leg.saving_s = (leg.saving_s + period_s * saving) * (state in _AT_REST)
                 leg.span_s, leg.heard_ns = (now_ns - leg.heard_ns) / 1e9, time_ns
             leg.missed = not heard
 

@@ -30,6 +30,7 @@ STILL |= {
 _OK = int(Status.OK)
 _ENDED = int(Progress.DONE), int(Progress.ABORTED), int(Progress.ERROR)
 _DISAGREEMENT_MM = 0.05
+_MARGIN = 0.005  # of the travel: what five counts come to, in the camera's yaw
 _STOP_S, _TIMED_STOP_S = 0.45, 1.0  # docs/safety.md
 
 
@@ -188,7 +189,7 @@ class Oracle:
         poses, readings = records["pose"], records["q"][:, : len(self.legs)]
         off = np.abs(reference.inverse(rig, poses, readings[:, -1]) - readings)
         slack = np.array([leg.count for leg in self.legs]) + (rig.kind == "hybrid") * _DISAGREEMENT_MM
-        outside = np.abs(poses - rig.bounds.mean(axis=1)) > 0.5005 * np.ptp(rig.bounds, axis=1)
+        outside = np.abs(poses - rig.bounds.mean(axis=1)) > (0.5 + _MARGIN) * np.ptp(rig.bounds, axis=1)
         if (bad := ~np.all(off <= slack, axis=1) | outside.any(axis=1)).any():
             raise Violation("wrong OK", f"the pose {poses[bad][0]} is off its readings by {off[bad][0]}")
         self._tally["good poses"] += len(records)
