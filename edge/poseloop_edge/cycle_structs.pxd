@@ -50,9 +50,9 @@ cdef struct Record:
     uint16_t offset_cause
     uint16_t offset_subject
     uint16_t side_unknown
+    uint16_t drive_notes[MAX_ACTUATORS]
     uint8_t drive_status[MAX_ACTUATORS]
     uint8_t drive_flags[MAX_ACTUATORS]
-    uint8_t drive_notes[MAX_ACTUATORS]
 
 
 cdef struct Order:

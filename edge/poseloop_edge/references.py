@@ -19,7 +19,7 @@ from poseloop_edge.actuators.settings import Reference
 from poseloop_edge.drives.config import Drive
 from poseloop_edge.drives.link import RtuLink, parse_link
 from poseloop_edge.drives.profile import Profile
-from poseloop_edge.portable.drive_codes import ASTRAY, CHANGED, FORGOTTEN, FROZEN, JUMPED, STUCK
+from poseloop_edge.portable.drive_codes import ASTRAY, CHANGED, FORGOTTEN, FROZEN, JUMPED, STRANDED, STUCK
 from poseloop_edge.site import Site
 
 _NAME = "references.toml"
@@ -31,7 +31,7 @@ _HEADER = """\
 # A drive with doubts is not trusted until it is homed or zeroed.
 """
 
-_Doubt = Literal["jumped", "frozen", "stuck", "changed", "forgotten", "astray"]
+_Doubt = Literal["jumped", "frozen", "stuck", "changed", "forgotten", "astray", "stranded"]
 _DOUBTS: dict[_Doubt, int] = {
     "jumped": JUMPED,
     "frozen": FROZEN,
@@ -39,6 +39,7 @@ _DOUBTS: dict[_Doubt, int] = {
     "changed": CHANGED,
     "forgotten": FORGOTTEN,
     "astray": ASTRAY,
+    "stranded": STRANDED,
 }
 
 

@@ -57,11 +57,11 @@ def test_a_leg_that_jams_in_homing_stops_the_others_and_is_named(start, after_s)
     assert strain(bench).max() < 6 * 20 * bench.period
 
 
-def jammed(start, leg, by, after_s, **site):
+def jammed(start, leg, by, after_s, kind="stall", **site):
     bench = start("sg3", period_ms=4, **site).ready()
     move = bench.send(Code.MOVE_BY, *by)
     bench.run(after_s)
-    bench.sim.inject(leg, "stall")
+    bench.sim.inject(leg, kind)
     bench.finish(move)
     bench.until(lambda: bench.sup.at_rest)
     assert (move.progress, move.subject, bench.sup.fault_subject) == (Progress.ERROR, leg + 1, leg + 1)
@@ -98,13 +98,24 @@ def test_recovery_cannot_make_a_jam_worse_and_another_leg_can_relieve_it(start):
     bench = jammed(start, 0, (0, 0, 25), 0.3)
     worst, bench.hold = strain(bench).max(), True
     bench.do(Code.RESET)
+    assert bench.refused(Code.REALIGN, actuator=2) == (Cause.LEFT_HALTED, 1)
+    bench.do(Code.ZERO, bench.q[0], actuator=1)
     for leg, distance in ((1, -1), (2, 1), (3, -1), (4, 1), (2, -5)):
         assert bench.refused(Code.JOG, distance, actuator=leg)[0] == Cause.LEGS_WOULD_BIND
-    assert bench.attempt(Code.REALIGN).subject == 1  # it is still jammed
-    bench.do(Code.RESET)
     assert bench.refused(Code.REALIGN, actuator=5) == (Cause.NOT_COUPLED, 5)
     bench.do(Code.REALIGN, actuator=2)
     assert strain(bench).max() <= worst + 0.002 and strain(bench, [bench.q]) < 0.005
+
+
+def test_no_command_sends_a_leg_back_to_its_frozen_reading_or_the_others_to_agree_with_that(start):
+    bench = jammed(start, 0, (0, 0, 25), 0.3, "freeze")
+    stood, bench.hold = bench.q, True
+    bench.do(Code.RESET)
+    for code, leg in ((Code.REALIGN, 0), (Code.REALIGN, 2), (Code.JOG, 1), (Code.JOG, 3), (Code.HOME, 2)):
+        assert bench.refused(code, 0.1, actuator=leg) == (Cause.LEFT_HALTED, 1)
+    bench.sim.clear()
+    bench.run(0.2)
+    assert bench.q == pytest.approx(stood, abs=0.002)
 
 
 def test_legs_that_sank_apart_without_torque_are_realigned_from_the_command_line(tmp_path, monkeypatch):

@@ -376,7 +376,7 @@ def told(*targets):
 
 def recalled():
     leg = Led(at=None)
-    leg.course.recall(7000)
+    leg.course.recall(7000, False)
     return leg
 
 

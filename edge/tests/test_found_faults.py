@@ -251,14 +251,24 @@ def test_a_loss_of_torque_does_not_send_a_leg_to_its_frozen_reading(tmp_path, pr
         assert p.sim.units[1].motor.enabled and p.sim.truth().q[:6] == approx(stood, abs=0.01)
 
 
-@pytest.mark.parametrize("way_out", ["jog", "home", "zero"])
+@pytest.mark.parametrize("way_out", ["push", "zero", "zero unhomed"])
 def test_a_jammed_leg_that_was_freed_without_torque_gets_back_to_work(tmp_path, way_out):
     with Installation(tmp_path, period_ms=10, limits={"actuator_speed": 100}) as p:
         strand(p, "stall", "disable")
         p.sim.clear()
         enable_all_but_2(p)
-        values = {"jog": [1.0], "home": [], "zero": [p.sim.truth().q[1]]}[way_out]
-        getattr(p.client, way_out)(2, *values)
+        with pytest.raises(CommandError, match="LEFT_HALTED"):
+            p.client.home(2)
+        if way_out == "push":
+            p.sim.push(1, p.sim.truth().q[1] + 0.01)
+            p.step(20)
+            p.client.jog(2, 1.0)
+        elif way_out == "zero":
+            p.client.zero(2, p.sim.truth().q[1])
+        else:
+            p.sim.inject(1, "unhome")
+            p.client.zero(2, p.cycles(2).actuators[1])
+            p.client.home()
         assert p.client.move([0, 0, 5, 0, 0, 0]).ok
         assert p.sim.truth().pose == approx([0, 0, 5, 0, 0, 0], abs=0.01)
 

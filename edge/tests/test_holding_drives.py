@@ -6,6 +6,7 @@ import pytest
 import support
 from motion_bench import benches
 from poseloop_edge.motion.codes import Cause, Code, Progress, State
+from poseloop_edge.portable.drive_codes import JUMPED
 
 
 @pytest.fixture
@@ -13,8 +14,11 @@ def start(tmp_path):
     yield from benches(tmp_path)
 
 
-def stopped_by(start, kind, limits, distance=100):
-    bench = start(limits=limits).ready()
+FAST = {"actuator_speed": 100.0}
+
+
+def stopped_by(start, kind, limits, distance=100, profile="generic"):
+    bench = start(limits=limits, sim={"profile": profile}).ready()
     bench.sim.inject(2, kind)
     assert bench.attempt(Code.MOVE, 0, 0, distance).progress == Progress.ERROR
     bench.until(lambda: bench.sup.at_rest)
@@ -27,32 +31,76 @@ def assert_nothing_moved(bench):
     assert np.ptp(bench.truth, axis=0).max() < 0.002 and all(bench.torque)
 
 
-@pytest.mark.parametrize(("limits", "distance"), [(None, 100), ({"actuator_speed": 100.0}, 100), (None, 0.5)])
-def test_no_command_steps_a_leg_whose_register_is_frozen(start, limits, distance):
-    bench = stopped_by(start, "freeze", limits, distance)
+@pytest.mark.parametrize(
+    ("limits", "distance", "profile"),
+    [(None, 100, "generic"), (FAST, 100, "cia402-stream"), (None, 0.5, "generic"), (FAST, 100, "leadshine")],
+)
+def test_no_command_steps_a_leg_whose_register_is_frozen(start, limits, distance, profile):
+    bench = stopped_by(start, "freeze", limits, distance, profile)
     bench.hold = True
     for code, values, actuator in [
         (Code.RESET, [], 0),
         (Code.ENABLE, [], 0),
         (Code.SET_PIVOT, [1, 2, 3], 0),
         (Code.ZERO, [bench.q[0]], 1),
-        (Code.ZERO, [bench.q[2]], 3),
         (Code.STOP, [], 0),
         (Code.RESET, [], 0),
     ]:
         bench.do(code, *values, actuator=actuator)
         assert_nothing_moved(bench)
     bench.deploy(support.stored_bundle("ybt6-250"))
-    assert bench.refused(Code.MOVE) == (Cause.LEFT_HALTED, 3)
+    for code, value in ((Code.MOVE, 0), (Code.JOG, 1), (Code.ZERO, bench.q[2]), (Code.ZERO, bench.q[2])):
+        assert bench.refused(code, value, actuator=3) == (Cause.LEFT_HALTED, 3)
     assert_nothing_moved(bench)
     assert (bench.sup.state, bench.sup.notice_subject) == (State.RECOVERY, 3)
 
 
-def test_nor_does_an_enable_after_a_restart(start):
-    bench = stopped_by(start, "freeze", {"actuator_speed": 100.0})
-    bench.restart()
+@pytest.mark.parametrize("distance", [100, 0.5])
+@pytest.mark.parametrize("ending", ["stop", "kill", "kill_service"])
+def test_nor_does_an_enable_after_a_restart_whatever_else_is_doubted(start, distance, ending):
+    bench = stopped_by(start, "freeze", FAST, distance)
+    bench.runtime.bank.actuators[2].position.trust.suspect |= JUMPED
+    bench.run(0.1)
+    for _ in range(2):
+        getattr(bench, ending)()
+        bench.start()
+        assert not bench.client.read().ok
+        bench.do(Code.ENABLE)
+        assert_nothing_moved(bench)
+
+
+def test_a_register_that_was_restored_between_two_runs_is_seen_to_be_alive(start):
+    bench = stopped_by(start, "freeze", FAST)
+    bench.stop()
+    bench.sim.clear()
+    bench.start()
     bench.do(Code.ENABLE)
     assert_nothing_moved(bench)
+    assert not bench.motors[2].halted
+
+
+@pytest.mark.parametrize("profile", ["generic", "cia402-stream"])
+@pytest.mark.parametrize("freezes", ["in a move", "early", "at the last moment", "and is stopped"])
+def test_homing_never_sends_a_leg_to_its_frozen_reading(start, profile, freezes):
+    """The register freezes while the leg is above its home, so a return to that reading would be upward."""
+    bench = start(limits=FAST, sim={"profile": profile}).ready()
+    bench.do(Code.MOVE, 0, 0, 90)
+    bench.hold, bench.motors[2].speed = True, 100 if freezes == "early" else 400
+    if freezes == "in a move":
+        bench.sim.inject(2, "freeze")
+        bench.attempt(Code.MOVE)
+        bench.do(Code.RESET)
+    bench.forget()
+    home = bench.send(Code.HOME, actuator=3)
+    if freezes != "in a move":
+        bench.until(lambda: bench.q[2] - bench.motors[2].home < (5 if "last" in freezes else 50))
+        bench.sim.inject(2, "freeze")
+    if freezes.endswith("stopped"):
+        bench.do(Code.STOP)
+    assert bench.finish(home).progress != Progress.DONE
+    bench.run(0.3)
+    assert np.diff(bench.truth, axis=0)[:, 2].max() < 0.002
+    assert bench.sup.state == State.RECOVERY and not bench.client.read().ok
 
 
 def test_a_register_that_thaws_has_its_drive_follow_again_from_where_it_is(start):
@@ -63,9 +111,10 @@ def test_a_register_that_thaws_has_its_drive_follow_again_from_where_it_is(start
     assert not bench.motors[2].halted
 
 
-@pytest.mark.parametrize("way_out", [Code.JOG, Code.ZERO, Code.HOME])
-def test_a_leg_that_was_jammed_does_not_leap_once_freed(start, way_out):
-    bench = stopped_by(start, "stall", {"actuator_speed": 100.0})
+@pytest.mark.parametrize(("way_out", "springs"), [(Code.JOG, True), (Code.ZERO, False), (Code.HOME, False)])
+def test_a_leg_that_was_jammed_does_not_leap_once_freed(start, way_out, springs):
+    bench = stopped_by(start, "stall", FAST)
+    bench.motors[2].stalled = springs
     bench.sim.clear()
     bench.do(Code.RESET)
     assert_nothing_moved(bench)

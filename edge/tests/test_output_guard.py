@@ -9,7 +9,7 @@ import pytest
 
 from installation import Installation
 from poseloop import PoseloopError
-from poseloop_edge.motion.codes import Cause, Demand, State
+from poseloop_edge.motion.codes import Cause, Code, Demand, State
 from poseloop_edge.trajectory.hops import Hop
 from poseloop_edge.trajectory.moves import Straight
 
@@ -92,15 +92,17 @@ def test_a_smooth_path_past_the_stroke_ends_at_it(tmp_path):
 def test_a_drive_that_is_not_armed_is_not_moved(tmp_path):
     with Installation(tmp_path) as p:
         p.client.enable()
-        # The supervisor lets go of a drive, and then plans a move with it.
+        # The supervisor lets go of a drive, and then runs a move with it.
+        p.client.start(Code.MOVE, UP)
+        p.until(lambda: p.record["state"] == State.MOVING)
         p.runtime.loop.supervisor.outputs.demand(1 << 4, Demand.NONE)
-        p.step(2)
+        p.step()
         p.sim.writes()
         with pytest.raises(PoseloopError, match="OUTPUT_NOT_ARMED"):
-            p.client.move(UP)
+            p.client.finish()
         assert_stopped_by(p, Cause.OUTPUT_NOT_ARMED, 5)
         received = targets_received(p)
-        assert received[4] == [] and all(np.ptp(each) == 0 for each in received[:4])
+        assert received[4] == [] and np.abs(p.sim.truth().pose).max() < 0.002
 
 
 @pytest.mark.parametrize(

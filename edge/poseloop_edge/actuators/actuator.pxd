@@ -32,6 +32,7 @@ cdef class Actuator:
     cdef bint _sent_home, _was_unhomed, _at_home
 
     cpdef int flags(self) except -1
+    cpdef bint left_halted(self) noexcept
     cpdef bint expect(self) except -1
     cpdef update(self, double q, long long now_ns)
 

@@ -86,6 +86,10 @@ class Actuator:
             | (SUSPECT if trust.suspect else 0)
         )
 
+    def left_halted(self) -> bool:
+        """Whether it must be given no target. See Course.stranded."""
+        return self.course.stranded and not (self.guard.armed or self._sent_home)
+
     def expect(self) -> bool:
         """Before the exchange's reading is judged. Returns whether the zero has ended."""
         if self._report.status != OK:
@@ -134,7 +138,8 @@ class Actuator:
         self._had_torque, self._was_suspect = writer.enabled, position.trust.suspect != 0
 
     def set_value(self, q: float) -> None:
-        """Move the zero, so that the last reading means `q`."""
+        """Move the zero, so that the last reading means `q`, and trust it."""
+        self.position.trust.vouch()
         self.position.trust.stirred = 0.0  # it is at rest, and what a jump added to this would hide the next
         shift, scale = q - self.q, self.position.scale
         load = self.q if self.take_up is None else self.position.value_at(self.position.sampled_ns)
@@ -154,12 +159,15 @@ class Actuator:
         trust.stirred = 0.0  # as after a zero
         self._sent_home = self._at_home = False
         self.course.require_homing_seen()
+        self.course.stranded = self.course.homes_in_place()
         self._end_zero()
 
     def command(self, action: str) -> None:
         """Start any action but MOVE, in place of the one under way."""
         if self.course.behind() > self.following_error:
             self.course.doubt()
+        if self.guard.armed or self._report.missed:
+            self.course.stranded |= self.course.is_sent_on()
         stays = action in (ENABLE, HALT, RESET)
         self.course.interrupt(stays)
         self._sent_home = action == HOME
@@ -167,7 +175,7 @@ class Actuator:
             self._begin_homing()
         self.custody.holding = self.custody.holding and stays
         self.guard.armed = False
-        self._writer.command(action)
+        self._writer.command(action, not (self._sent_home and self.course.stranded))
         self.under_way, self._halted, self._homing = action, action == HALT, action == HOME
         self._slack = self._slack and action in (HALT, RESET)
 
@@ -230,17 +238,23 @@ class Actuator:
 
     def _watch_homing(self) -> None:
         """Homing may set the count. Once it is at rest at home, and waits for the others, a jump is a jump."""
-        trust = self.position.trust
+        trust, course = self.position.trust, self.course
         if self.position.backlash is not None:
             self.position.backlash.forget()  # a count that is set looks like motion
+        runs = self._writer.enabled and not (self.under_way or self._report.flags & FAULT)
+        at_zero = trust.homed and abs(self._report.raw) <= trust.noise
         if not trust.homed:
             self._was_unhomed, self._at_home = True, False
-        elif not self._at_home and self.course.stands() and not self.course.homes_in_place():
-            at_zero = abs(self._report.raw) <= trust.noise
-            self._at_home = self._was_unhomed or (at_zero and not self._homing)
-            if self._at_home:
-                trust.suspect &= ~JUMPED
-                trust.stirred = 0.0  # what the old jump added to this would hide the next
+            course.search()
+        arrived = trust.homed and (self._was_unhomed or (at_zero and not self._homing))
+        if not arrived or course.homes_in_place():
+            course.stranded |= runs and not at_zero
+            return
+        course.stranded = False
+        if course.stands() and not self._at_home:
+            self._at_home = True
+            trust.suspect &= ~JUMPED
+            trust.stirred = 0.0  # what the old jump added to this would hide the next
 
     def _end_zero(self) -> None:
         """A zero corrected one reference of one drive. Set-points made with it mean nothing without it."""

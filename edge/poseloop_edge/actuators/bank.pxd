@@ -15,10 +15,10 @@ cdef class ActuatorBank:
     cdef readonly Sample sample
     cdef readonly list actuators
     cdef readonly object q
-    cdef readonly int fresh, enabled, armed, faulted, homed, suspect, stuck, first_doubts
+    cdef readonly int fresh, enabled, armed, faulted, homed, suspect, stuck, first_doubts, left_halted
     cdef public bint astray
     cdef readonly bint zeros_changed, corrected
-    cdef readonly int taking_up, unsided, unmoved
+    cdef readonly int taking_up, unsided
     cdef readonly double pose_doubt
     cdef double[::1] _q
     cdef double _period_s

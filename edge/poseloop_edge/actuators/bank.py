@@ -94,9 +94,9 @@ class ActuatorBank:
         self.sample = Sample([each.position for each in self.actuators], self.q, round(period_ms * 1e6))
         self.fresh = self.enabled = self.armed = self.faulted = self.homed = self.suspect = 0
         self.stuck = self.first_doubts = 0  # suspect only for not following; why the first suspect is so
-        # For a corrected site only. Those whose motors are still crossing their backlash, those whose loads may be
-        # anywhere in it, and those whose counts are as before.
-        self.taking_up = self.unsided = self.unmoved = 0
+        self.left_halted = 0
+        # For a corrected site only: those whose motors are crossing their backlash, or whose loads are anywhere in it.
+        self.taking_up = self.unsided = 0
         self.pose_doubt = 0.0
         self._demands = [Demand.NONE] * len(drives)
         self._move: Move | None = None
@@ -177,7 +177,7 @@ class ActuatorBank:
             self.zeros_changed |= actuator.expect()
         status = self.sample.update(self.bus.started_ns)
         self.fresh = self.enabled = self.armed = self.faulted = self.homed = self.suspect = 0
-        self.stuck = self.first_doubts = 0
+        self.stuck = self.first_doubts = self.left_halted = 0
         for index in range(len(self.actuators)):
             actuator = self.actuators[index]
             actuator.update(self._q[index], self.bus.started_ns)
@@ -191,6 +191,7 @@ class ActuatorBank:
             self.armed |= bit if flags & ARMED else 0
             self.faulted |= bit if flags & FAULT else 0
             self.homed |= bit if flags & HOMED else 0
+            self.left_halted |= bit if actuator.left_halted() else 0
             if doubts := actuator.position.trust.suspect:
                 self.suspect |= bit
                 self.stuck |= 0 if doubts & ~(STUCK | FROZEN) else bit
@@ -200,14 +201,13 @@ class ActuatorBank:
         return status
 
     def _survey_corrections(self) -> None:
-        self.taking_up = self.unsided = self.unmoved = 0
+        self.taking_up = self.unsided = 0
         self.pose_doubt = 0.0
         for index in range(len(self.actuators)):
             actuator = self.actuators[index]
             position, take_up = actuator.position, actuator.take_up
             if take_up is not None:
                 self.taking_up |= (take_up.busy and actuator.guard.armed) << index
-                self.unmoved |= (position.counts == position.last_counts) << index
             if position.backlash is not None:
                 self.unsided |= (position.backlash.doubt() > 1) << index
                 self.pose_doubt += position.pose_doubt()
@@ -218,11 +218,14 @@ class ActuatorBank:
         """The user has homed or zeroed these actuators. `new_zero` is an index, and what its reading means."""
         self.astray = False
         for each in self.actuators:
-            if new_zero and each.number == new_zero[0] + 1:
-                each.position.trust.vouch()
-                each.set_value(new_zero[1])
-            elif mask >> each.number - 1 & 1:
+            if not mask >> each.number - 1 & 1:
+                continue
+            if not new_zero:
                 each.note_homed()
+            elif each.left_halted():
+                each.course.confirm()
+            else:
+                each.set_value(new_zero[1])
 
     def note_fault(self, cause: int, subject: int) -> None:
         """A frozen register and a jam look alike, so an actuator that did not get there may be anywhere."""

@@ -9,18 +9,19 @@ cdef double inf, nan, _LAG_S, _LAG_PERIODS, _OVERSHOOT, _STEP_S, _STUCK_S, _STUC
 @cython.final
 cdef class Course:
     cdef readonly bint led, missed, overdue
-    cdef bint _slipped
-    cdef double _lent
-    cdef bint _stopped_dead
+    cdef public bint stranded
+    cdef bint _slipped, _stopped_dead
     cdef Trust _trust
-    cdef double _period_s, _give, _owed, _in_position
+    cdef double _period_s, _give, _owed, _in_position, _slack
     cdef double _target, _sent, _count, _anchor, _proof, _low, _high
     cdef double _speed, _asked_speed, _lag, _hop_speed, _hop_acceleration, _sampled_s, _anchored_s
-    cdef double _hopped_s, _homes_from
+    cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered
     cdef int _still
 
     cpdef aim(self, double count)
     cpdef miss(self)
+    cpdef double behind(self) noexcept
+    cpdef bint is_sent_on(self) noexcept
 
     @cython.locals(trust=Trust, span_s=double, asked_speed=double, out_of_time=double)
     cpdef expect(self, double sampled_s)

@@ -5,6 +5,7 @@ from math import inf, nan
 
 import cython
 
+from poseloop_edge.motion.limits import SLACK_WINDOWS
 from poseloop_edge.portable.drive_codes import CHANGED, FROZEN, JUMPED, STUCK
 
 if not cython.compiled:
@@ -33,6 +34,9 @@ class Course:
 
     A drive is a filter, so its speed changes no faster than that of its recent set-points did. Late and lost
     set-points make those jerky, and the allowance follows them.
+
+    It is `stranded` from when it is told to move until its count changes. One that is halted so is at its reading
+    if it is jammed, and where it was sent if its register is frozen. No target is safe for both.
     """
 
     def __init__(self, trust: Trust) -> None:
@@ -45,16 +49,18 @@ class Course:
         self._sampled_s = self._anchored_s = self._hopped_s = 0.0
         self._homes_from = nan  # the count that it has had ever since it was told to home
         self._still = 0
-        self.missed = False
+        self._changed_s = self._ran = 0.0  # when its count last changed, and its step before that one
+        self._answered = nan  # the last target that it had no cause to move on from
+        self.missed = self.stranded = False
         self.overdue = False  # it stands, far from its set-point: jammed, frozen, or about to go on
         self._stopped_dead = self._slipped = False
         self._lent = 0.0  # to `stirred`, for one reading
-        self._period_s = self._give = self._owed = self._in_position = 0.0
+        self._period_s = self._give = self._owed = self._in_position = self._slack = 0.0
 
     def fit(self, counts_per_mm: float, period_s: float, in_position: float) -> None:
         self._period_s, self._give = period_s, _GIVE_MM * counts_per_mm
         self._owed = max(_OWED_MM * counts_per_mm, in_position)
-        self._in_position = in_position
+        self._in_position, self._slack = in_position, SLACK_WINDOWS * in_position
 
     def smallest_jump(self, led: bool) -> float:
         """That is caught at rest."""
@@ -67,7 +73,7 @@ class Course:
     def hold(self, count: float) -> None:
         """It has been enabled, to stay here."""
         self.led, self._target, self._sent, self._proof = True, count, count, count
-        self._lag = self._asked_speed = 0.0
+        self._lag, self._asked_speed, self._answered = 0.0, 0.0, count
 
     def aim(self, count: float) -> None:
         self._target = count
@@ -88,6 +94,12 @@ class Course:
             self._homes_from = self._count
         self.require_homing_seen()
 
+    def search(self) -> None:
+        """It has yet to find home. If its count has stopped dead, or long stood, that must change once more."""
+        stopped_dead = self._ran > self.smallest_jump(False)
+        if self._sampled_s - self._changed_s > (0 if stopped_dead else _LAG_S + 3 * self._period_s):
+            self.home()
+
     def homes_in_place(self) -> bool:
         return self._homes_from == self._count
 
@@ -107,6 +119,10 @@ class Course:
         """How far its last reading is from its streamed set-point. NaN if it has none."""
         return nan if self._hop_speed else abs(self._target - self._count)
 
+    def is_sent_on(self) -> bool:
+        """Whether its streamed set-point calls for its count to change. A jump or a push does not make it so."""
+        return self.behind() > self._slack and abs(self._target - self._answered) > self._slack
+
     def stands(self) -> bool:
         return self._still == 2
 
@@ -114,15 +130,22 @@ class Course:
         """It has not followed."""
         self._trust.suspect |= STUCK
         self._proof = self._count
+        self.stranded |= self._changed_s < self._sampled_s
+
+    def confirm(self) -> None:
+        """It is where it reads."""
+        self._trust.suspect &= ~(STUCK | FROZEN)
+        self.stranded, self._homes_from = False, nan
 
     # Readings
 
     def miss(self) -> None:
         self.missed = True
 
-    def recall(self, count: float) -> None:
-        """An earlier run left it at rest here."""
+    def recall(self, count: float, stranded: bool) -> None:
+        """An earlier run left it at rest at this count, which may be NaN."""
         self._low = self._high = count
+        self.stranded = self.overdue = stranded
 
     def require_in_place(self, count: float) -> None:
         """It has been away, and can only have gone where it was told to, or braked."""
@@ -176,14 +199,21 @@ class Course:
             self._lag = error
         if self._still == 2 and abs(error) < abs(self._lag):
             self._lag = error
+        if step or (not self._sampled_s and abs(count - self._low) > trust.noise):
+            self.stranded, self._changed_s, self._ran = False, sampled_s, abs(self._speed) * span_s
+            self._answered = self._target if step * error < 0 else count
+        elif error == error and not self._hop_speed:
+            self.stranded = self.is_sent_on()
         self._watch_following(count, error, sampled_s)
         if self._slipped and step == 0:  # one that comes free goes on to its set-point
             trust.suspect |= JUMPED
         self._slipped = self.overdue and abs(step) > self._give and abs(error) > self._owed
         stopped_dead = trust.unconfirmed or (self._stopped_dead and step == 0)
         self._stopped_dead = stopped_dead and abs(error) > self._in_position
-        self.overdue = (stopped_dead and abs(error) > self._owed) or self._is_stuck(
-            sampled_s, _STUCK_SO_FAR_S
+        self.overdue = (
+            (stopped_dead and abs(error) > self._owed)
+            or self._is_stuck(sampled_s, _STUCK_SO_FAR_S)
+            or (self.stranded and error != error)
         )
         self._count, self._speed, self._sampled_s, self.missed = count, step / span_s, sampled_s, False
         self._low = self._high = count

@@ -5,9 +5,9 @@ from poseloop_edge.portable.decode cimport Report
 from poseloop_edge.portable.position cimport Position
 from poseloop_edge.portable.trust cimport Trust
 
-cdef int ASTRAY, CHANGED, ENABLED, FAULT, HOLDING, HOMED, ROUGH_ZERO
+cdef int ASTRAY, CHANGED, ENABLED, FAULT, HOLDING, HOMED, ROUGH_ZERO, STRANDED, STUCK
 cdef long long _REHOMING_NS
-cdef double inf
+cdef double inf, nan
 
 
 @cython.final
@@ -20,6 +20,7 @@ cdef class Custody:
     cdef long long _heard_ns
     cdef bint _reports_torque, _reports_homed, _left_moving, _seen
 
+    cpdef int doubts(self) noexcept
     cpdef int notes(self) noexcept
 
     @cython.locals(report=Report, trust=Trust, course=Course, torque=bint, zeroed=bint, ended=bint, rehomed=bint, away_ns=double)

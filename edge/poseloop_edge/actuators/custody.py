@@ -1,7 +1,7 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """Whether a drive is still the one, with the reference, that its zero and its last count belonged to."""
 
-from math import inf
+from math import inf, nan
 
 import cython
 
@@ -16,6 +16,7 @@ from poseloop_edge.portable.drive_codes import (
     HOLDING,
     HOMED,
     ROUGH_ZERO,
+    STRANDED,
     STUCK,
 )
 
@@ -39,14 +40,17 @@ class Custody:
         self.rough_zero = saved.rough
         self.count = saved.count or 0  # the reading, less its flicker
         self._left_moving, self._heard_ns, self._seen = saved.moving, 0, False
-        position.trust.suspect = saved.doubts & ~ASTRAY
-        if saved.count is not None:
-            course.recall(saved.count)
+        position.trust.suspect = saved.doubts & ~(ASTRAY | STRANDED)
+        course.recall(nan if saved.count is None else saved.count, saved.doubts & STRANDED != 0)
+
+    def doubts(self) -> int:
+        """For a restart. It cannot see an overdue count go on, and so must doubt it."""
+        overdue = STUCK | STRANDED * self._course.stranded
+        return self._position.trust.suspect | overdue * self._course.overdue
 
     def notes(self) -> int:
-        """What a restart must know. It cannot see an overdue count go on, and so must doubt it."""
-        doubts = self._position.trust.suspect | STUCK * self._course.overdue
-        return doubts | HOLDING * self.holding | ROUGH_ZERO * self.rough_zero
+        """All that a restart must know."""
+        return self.doubts() | HOLDING * self.holding | ROUGH_ZERO * self.rough_zero
 
     def check(self) -> bool:
         """Raises any doubt. Returns whether there is a zero, and its reference has ended."""

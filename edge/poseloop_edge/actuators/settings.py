@@ -11,6 +11,7 @@ from poseloop.parts import MM_PER_UNIT, CrankLeg
 from poseloop.rig import Rig
 from poseloop_edge.drives.config import Drive
 from poseloop_edge.drives.profile import Profile
+from poseloop_edge.portable.drive_codes import STRANDED
 
 # Without `max_speed` and `max_acceleration`: more than any real actuator does, and a little over 1 g.
 _STROKES_PER_S = 10.0
@@ -42,7 +43,9 @@ class Reference:
     rough: bool = False  # `zero` may be off by half of the backlash
 
     def doubted(self, doubts: int) -> "Reference":
-        return replace(self, doubts=self.doubts | doubts)
+        """One that has been stranded since is no longer at its count."""
+        left = replace(self, count=None, moving=True) if doubts & ~self.doubts & STRANDED else self
+        return replace(left, doubts=self.doubts | doubts)
 
 
 def millimetres(rig: Rig) -> list[float]:

@@ -198,7 +198,7 @@ cdef class ControlLoop:
         cdef ActuatorBank bank = self.bank
         if bank.corrected:
             inputs.q = [(<Actuator>actuator).q for actuator in bank.actuators]
-            inputs.taking_up, inputs.unmoved = bank.taking_up, bank.unmoved
+            inputs.taking_up = bank.taking_up
             inputs.unsided = self.record.side_unknown = bank.unsided
         else:
             inputs.q = [self.q_view[i] for i in range(self.q_view.shape[0])]
@@ -206,7 +206,7 @@ cdef class ControlLoop:
         inputs.due, inputs.sampled = self.metronome.due_ns * 1e-9, self.record.time_ns * 1e-9
         inputs.fresh, inputs.enabled, inputs.armed = bank.fresh, bank.enabled, bank.armed
         inputs.faulted, inputs.homed, inputs.suspect = bank.faulted, bank.homed, bank.suspect
-        inputs.doubts, inputs.stuck = bank.first_doubts, bank.stuck
+        inputs.doubts, inputs.stuck, inputs.left_halted = bank.first_doubts, bank.stuck, bank.left_halted
         commands = self.hear_commander()
         if not commands:
             return self.supervisor.step(inputs)

@@ -102,7 +102,7 @@ def _require_in_step(bus: Bus, members: Sequence[int]) -> None:
 
 def save_last_doubts(site: Site, bank: ActuatorBank) -> None:
     """Control has outlived the service, and what it found while stopping must reach the next run."""
-    add_doubts(site, [each.position.trust.suspect for each in bank.actuators])
+    add_doubts(site, [each.custody.doubts() for each in bank.actuators])
 
 
 def sight(bank: ActuatorBank, rig: Rig) -> str:

@@ -80,14 +80,17 @@ class Writer:
         if not (self._steps or self._awaited):
             self._complete()
 
-    def command(self, action: str) -> None:
-        """Start one of the profile's sequences, in place of any other write. A FAILED one is not retried."""
+    def command(self, action: str, at_reading: bool = True) -> None:
+        """Start one of the profile's sequences, in place of any other write. A FAILED one is not retried.
+
+        Unless the drive is known to be `at_reading`, it keeps the target that it has.
+        """
         steps = getattr(self._profile.writes, action)
         if action == DISABLE and not self._reports_enabled:
             self.enabled = True  # An earlier run may have left it with torque.
         other = "disabled" if self.enabled else "enabled"
         self._steps = [step for step in steps if step.when != other]
-        if action in (ENABLE, HOME) and self._stream:
+        if action in (ENABLE, HOME) and self._stream and at_reading:
             # The drive may remember an old target, and would leap to it.
             self._steps.insert(0, self._stream)
         self._values = {"watchdog_ms": self._watchdog_ms}

@@ -235,7 +235,8 @@ class Cause(_Described):
     LEFT_HALTED = (
         82,
         "A drive is left halted or without torque, since its reading stood still while it was told to move.",
-        "If its position register is frozen, restore that. If it was jammed, free it and jog it.",
+        "Free it, or restore its position register: it follows again once its reading changes. "
+        "Or measure it, and if it is where it reads, `poseloop zero` it to that reading.",
     )
     NOT_COUPLED = 83, "There is nothing to realign.", "Name one of a hybrid's four legs, or give 0."
 

@@ -23,6 +23,7 @@ _PATH_ERROR_MM = 0.1
 _RAMP_S = 0.25  # to full speed
 _JERK_S = 0.1  # to full acceleration
 DRIVE_LAG_S = 0.1  # a position loop's gain of 10/s; most drives are several times stiffer
+SLACK_WINDOWS = 4  # a reading within this many in-position windows of a value is at it
 
 
 @dataclass(frozen=True)

@@ -23,3 +23,4 @@ FORGOTTEN = 16  # what was known of it may not have been saved
 ASTRAY = 32  # the platform was not followed back into the workspace
 HOLDING = 64  # it has the torque that we gave it
 ROUGH_ZERO = 128  # its zero was set while its load could be anywhere in the backlash
+STRANDED = 256  # it is left halted, at its reading if it is jammed and elsewhere if its register is frozen

@@ -9,7 +9,7 @@ import numpy as np
 from poseloop import PoseloopError
 from poseloop_edge.actuators.settings import Reference
 from poseloop_edge.motion.codes import State
-from poseloop_edge.portable.drive_codes import HOLDING, ROUGH_ZERO
+from poseloop_edge.portable.drive_codes import HOLDING, ROUGH_ZERO, STRANDED
 from poseloop_edge.references import References, mark_outdated
 from poseloop_edge.service.jobs import Job
 from poseloop_edge.shared_memory import Shared
@@ -101,13 +101,15 @@ class SavedState:
                 "move it by more than that, and zero it again",
                 index + 1,
             )
+        count, unread = int(record["drive_counts"][index]), math.isnan(record["q"][index])
+        if new.doubts & STRANDED:  # any other count will show the next run that its register is alive
+            return replace(new, count=old.count if unread and old.doubts & STRANDED else count)
         if new.zero is None and not new.holding:
             return new  # its count is free to change
         if int(record["state"]) in _IN_MOTION:
             return replace(new, moving=True)
-        if math.isnan(record["q"][index]):
+        if unread:
             return replace(new, count=old.count, moving=old.moving)
-        count = int(record["drive_counts"][index])
         if count == old.count:
             return replace(new, count=count)
         steady = new.holding or self._counts[index : index + 1] == [count]

@@ -92,7 +92,7 @@ class FaultyDrive:
         motor = self.motor
         if motor.stalled and not self._suffers("stall", now_ns):
             motor.advance(self._until_ns["stall"])
-            motor.stalled = False
+            motor.come_free()
         if not self._suffers("freeze", now_ns):
             motor.frozen_counts = None
         self.device.advance(now_ns)

@@ -20,6 +20,7 @@ _PUSH_RAMP_S = 0.3
 
 _RPM_AT_FULL_SPEED = 3000
 _BACK_OFF_COUNTS_PER_S = 50
+_SPRING_COUNTS = 1.5
 
 
 class Motor:
@@ -117,6 +118,14 @@ class Motor:
         self.halted = True
         self.homing = False
         self._move = None
+
+    def come_free(self) -> None:
+        """The end of a jam. What it had wound up by pushing against that lets it spring a little way on."""
+        self.stalled = False
+        if self.enabled and self.halted:
+            self._note(self._now_ns, self.q)
+            self.q = self._toward(self.target, _SPRING_COUNTS / abs(self.counts_per_unit))
+            self._note(self._now_ns, self.q)
 
     def start_homing(self) -> None:
         if self.enabled and not self.fault:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from poseloop import Solver, Status
 from poseloop_edge.motion.codes import NAMING, Cause, Code, Progress
+from poseloop_edge.motion.limits import SLACK_WINDOWS
 from poseloop_edge.motion.messages import Abilities, Command, Refusal, Vector, first
 from poseloop_edge.motion.names import Kind, Names
 from poseloop_edge.supervisor.health import Health
@@ -116,6 +117,12 @@ class Commands:
         if not self._health.inputs.hold:
             raise Refusal(Cause.HOLD_NEEDED)
 
+    def _require_running(self, mask: int) -> None:
+        """One whose count has only just changed is about to follow targets again."""
+        self._health.require_none_halted(mask)
+        if mask & ~self._outputs.running:
+            raise Refusal(Cause.BUSY)
+
     def _start_point(self, phase: Phase) -> list[float]:
         """The point that the next move starts from. The commanded one, so that steps add up without noise."""
         health = self._health
@@ -151,12 +158,12 @@ class Commands:
         """A straight move, or a jog, which needs no pose."""
         planner, held, recovery = self.planner, self._outputs.targets, phase is Phase.RECOVERY
         if command.code == Code.JOG:
-            index, moved, pose = command.actuator - 1, 1 << command.actuator - 1, None
+            index, pose = command.actuator - 1, None
+            self._require_running(with_partners(planner.groups, 1 << index))
             check = planner.jog(held, index, command.values[0], command.speed, recovery, self._measured())
-        elif halted := self._health.all & ~self._outputs.running & self._outputs.stranded:
-            raise Refusal(Cause.LEFT_HALTED, first(halted))
         else:
-            moved, start = 0, self._start_point(Phase.READY if phase is Phase.MOVING else phase)
+            self._require_running(self._health.all)
+            start = self._start_point(Phase.READY if phase is Phase.MOVING else phase)
             pose = self._target(command, self._heading_for(phase) or start[:6])
             if self._procedures.motion:
                 self.drop_takeover(Progress.ABORTED, Refusal(Cause.SUPERSEDED))
@@ -166,9 +173,7 @@ class Commands:
         if recovery:
             self._require_hold()
         self._heading = pose
-        return Phase.RECOVERING if recovery else Phase.MOVING, self._procedures.carry_out(
-            command, check, moved
-        )
+        return Phase.RECOVERING if recovery else Phase.MOVING, self._procedures.carry_out(command, check)
 
     def _heading_for(self, phase: Phase) -> list[float] | None:
         """The target of the newest move that has been neither finished nor refused."""
@@ -207,21 +212,22 @@ class Commands:
         return self._health.referenced | inputs.stuck & inputs.homed
 
     def _realign(self, command: Command, phase: Phase) -> Job:
-        """Move the actuator that is named, or else those that fell behind, or else all that are coupled."""
+        """Move the actuator that is named, or else those that did not follow, or else all that are coupled."""
         health, outputs = self._health, self._outputs
         coupled = sum(group.mask for group in self.planner.groups)
-        behind = coupled & ~(outputs.running & health.referenced)
+        behind = coupled & ~health.referenced
         movers = coupled & 1 << command.actuator - 1 if command.actuator else behind or coupled
         if not movers:
             raise Refusal(Cause.NOT_COUPLED, command.actuator)
         if coupled & ~self._measured():
             raise Refusal(*health.recovery_reason(self.strokes))
+        self._require_running(coupled)
         self._require_hold()
         if phase is Phase.READY:  # they agree
             command.end(Progress.DONE)
             return None
         check = self.planner.realign(outputs.targets, movers, command.speed, health.referenced)
-        return Phase.RECOVERING, self._procedures.carry_out(command, check, movers)
+        return Phase.RECOVERING, self._procedures.carry_out(command, check)
 
     def _stream(self, command: Command, phase: Phase) -> Job:
         procedures, pose = self._procedures, self.planner.near_home(command.values)
@@ -261,6 +267,11 @@ class Commands:
         self._require_hold()
         if unable := mask & ~self._abilities.can_home:
             raise Refusal(Cause.CANNOT_HOME, first(unable))
+        # A coupled one would run on unseen while the others wait, so it is homed only for want of a reference.
+        blind = sum(group.mask for group in groups) & self._health.inputs.homed
+        self._health.require_none_halted(mask & (blind | ~self._outputs.powered))
+        if mask & ~self._outputs.powered:
+            raise Refusal(Cause.BUSY)
         self._procedures.set_out(command)
         return Phase.HOMING, self._procedures.find_reference(mask, groups)
 
@@ -268,6 +279,11 @@ class Commands:
         index, value, health = command.actuator - 1, command.values[0], self._health
         if health.lost >> index & 1:
             raise Refusal(Cause.DRIVE_LOST, command.actuator)
+        if health.inputs.left_halted >> index & 1:
+            # It can only be confirmed: a zero set on a frozen count would be wrong once that thawed.
+            if abs(value - health.q[index]) > SLACK_WINDOWS * self._outputs.limits.in_position[index]:
+                raise Refusal(Cause.LEFT_HALTED, command.actuator)
+            return Phase.ZEROING, self._procedures.set_zero(index, health.q[index], needs_side=False)
         if (self._abilities.reports_homed & ~health.inputs.homed) >> index & 1:
             # Homing would later move count 0 from under this zero.
             raise Refusal(Cause.NOT_HOMED, command.actuator)

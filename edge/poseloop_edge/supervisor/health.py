@@ -47,7 +47,7 @@ class Inputs:
         self.doubts = 0  # why, for the first of those: see drive_codes
         self.taking_up = 0  # its motor is still crossing the backlash
         self.unsided = 0  # its load may be anywhere in the backlash
-        self.unmoved = 0  # its count is as before, though a take-up may have changed its q
+        self.left_halted = 0  # it may be jammed or its register frozen, so no target is safe
         self.without_offset: tuple[list[float], list[float]] | None = None  # q and pose, if there is one
         self.offset_alive = False  # the heartbeat of whoever changes the pose offset is changing
         self.alive = False  # the commander's heartbeat is changing
@@ -99,6 +99,10 @@ class Health:
             raise Refusal(Cause.DRIVE_LOST, first(self.lost))
         if unfaulted and self.inputs.faulted:
             raise Refusal(Cause.DRIVE_FAULT, first(self.inputs.faulted))
+
+    def require_none_halted(self, mask: int) -> None:
+        if halted := mask & self.inputs.left_halted:
+            raise Refusal(Cause.LEFT_HALTED, first(halted))
 
     def excuse_pose(self) -> None:
         """This period's pose is not good, for a reason that is no fault."""

@@ -20,17 +20,11 @@ Task = Iterator[None]
 # One period to send a demand, one to act on it, and one to read the effect.
 ROUND_TRIP = 3
 
-# A target may run on by this many in-position windows before a reading must have changed.
-_SLACK_WINDOWS = 4
-
 
 class Outputs:
     """The supervisor's outputs. A target means something only while its drive's demand is RUN.
 
-    A drive is `stranded` while its reading has stood still and its target has not. If it is jammed it is at
-    its reading, and if its register is frozen it is at its target. No target is safe for both, so once it is
-    halted it stays so, until its reading changes, or the operator vouches for that or moves it. Giving it torque
-    takes a target too, so one that has lost its torque stays without.
+    A drive that is `left_halted` is given no target. Giving it torque takes one, so it may be left without.
     """
 
     def __init__(self, health: Health, limits: Resolved) -> None:
@@ -45,9 +39,6 @@ class Outputs:
         self.enabled = False  # from `engage` to `release`: the drives are ours to hold and to watch
         self.powered = 0  # the drives that have confirmed torque
         self.running = 0  # the drives that have confirmed that they follow targets
-        self.stranded = 0
-        # Each reading when it last changed, and its target then.
-        self._stood_at, self._asked = list(health.q), list(health.q)
 
     def sent(self) -> list[float]:
         """The set-points that the drives get."""
@@ -57,36 +48,10 @@ class Outputs:
         """From now on the targets hold the offset, and so are what is sent."""
         self.targets, self.shifted = self.sent(), None
 
-    def watch_readings(self) -> None:
-        """Keep `stranded` up to date."""
-        health, counts, windows = self._health, self.limits.count, self.limits.in_position
-        for i in range(len(counts)):
-            bit, q, target = 1 << i, health.q[i], self.sent()[i]
-            stood, asked, count, window = self._stood_at[i], self._asked[i], counts[i], windows[i]
-            if not health.inputs.fresh & bit:
-                continue
-            stands = abs(q - stood) < count / 2 or (health.inputs.unmoved & bit and stood == stood)
-            if not stands:
-                self._stood_at[i], self._asked[i] = q, target
-                self.stranded &= ~bit
-                if stood != stood:  # the first reading: an earlier run may have left it stranded
-                    self.stranded |= health.inputs.stuck & bit
-            elif not health.inputs.enabled & bit:
-                continue  # standing still without torque shows nothing, either way
-            elif self.running & bit:
-                left_behind = abs(target - asked) > _SLACK_WINDOWS * window and abs(target - q) > window
-                self.stranded = self.stranded | bit if left_behind else self.stranded & ~bit
-            elif health.inputs.suspect & bit and self.demands[i] is Demand.HOME:
-                self.stranded |= bit
-
     def rezero(self, index: int, shift: float) -> None:
-        """One actuator's values have been redefined. Too small a shift to matter confirms its reading."""
+        """One actuator's values have been redefined."""
         self.fold()
         self.targets = [q + shift * (i == index) for i, q in enumerate(self.targets)]
-        self._stood_at[index] += shift
-        self._asked[index] += shift
-        if abs(shift) <= _SLACK_WINDOWS * self.limits.in_position[index]:
-            self.stranded &= ~(1 << index)
 
     def demand(self, mask: int, demand: Demand) -> None:
         demands = [demand if mask >> i & 1 else old for i, old in enumerate(self.demands)]
@@ -99,16 +64,16 @@ class Outputs:
         self.demand(self._health.all, Demand.NONE)
         self.enabled, self.powered = False, 0
 
-    def engage(self, moved: int = 0) -> Task:
-        """Have the drives hold, with torque on, the positions that they are measured to be at.
+    def may_join(self) -> int:
+        """The drives that follow no targets, and could."""
+        return self._health.all & ~(self.running | self._health.inputs.left_halted)
 
-        A stranded one is left halted, unless it is about to be `moved`.
-        """
+    def engage(self) -> Task:
+        """Have the drives hold, with torque on, the positions that they are measured to be at."""
         health = self._health
         self.fold()
         self.enabled, loose = True, health.all & ~self.running
-        self.stranded &= ~moved
-        joining = loose & ~self.stranded
+        joining = self.may_join()
         self.demand(joining, Demand.RUN)
 
         def waiting() -> int:
@@ -124,7 +89,6 @@ class Outputs:
         yield from self.until_drives(waiting)
         self.powered |= joining | health.inputs.enabled
         self.running |= joining
-        self._asked = [self.targets[i] if joining >> i & 1 else q for i, q in enumerate(self._asked)]
 
     def until_drives(self, waiting: Callable[[], int], timeout_s: float | None = None) -> Task:
         """Wait until the mask that `waiting` returns is empty."""

@@ -43,9 +43,7 @@ class Procedures:
 
     def require_torque(self) -> None:
         """A PLC may open the brakes once an enable is done, so none is while a drive is left without torque."""
-        outputs = self.outputs
-        if slack := outputs.stranded & ~outputs.powered:
-            raise Refusal(Cause.LEFT_HALTED, first(slack))
+        self._health.require_none_halted(~self.outputs.powered)
 
     def switch_off(self) -> Task:
         health, outputs = self._health, self.outputs
@@ -79,8 +77,6 @@ class Procedures:
     def find_reference(self, mask: int, groups: list[Group]) -> Task:
         health, outputs, timeout_s = self._health, self.outputs, self.outputs.limits.given.home_timeout_s
         self.commanded = None
-        if mask & ~outputs.powered:
-            yield from outputs.engage(mask & ~outputs.powered)
         outputs.demand(mask & ~sum([group.mask for group in groups]), Demand.HOME)
         for group in groups:
             if group.mask & mask:
@@ -93,9 +89,9 @@ class Procedures:
                 break
         self.referenced = mask
         yield
-        frozen = mask & health.inputs.stuck
+        frozen = mask & health.inputs.left_halted
         outputs.demand(frozen, Demand.HALT)
-        yield from outputs.engage(mask & ~frozen)
+        yield from outputs.engage()
         yield from [None] * ROUND_TRIP
         if doubted := frozen or mask & health.inputs.suspect:
             raise Refusal(Cause.NOT_FOLLOWED if frozen else Cause.IMPLAUSIBLE, first(doubted))
@@ -111,21 +107,19 @@ class Procedures:
         self.new_zero, self.referenced = (index, value), 1 << index
         self.commanded, self.arrived = None, False
         yield from [None] * ROUND_TRIP
-        if outputs.running and outputs.running | outputs.stranded != health.all:
+        if outputs.running and outputs.may_join():
             yield from outputs.engage()
 
     def set_out(self, command: Command) -> None:
         """From here on, `arrived` is about this command."""
         self.sequence, self.arrived = command.sequence, False
 
-    def carry_out(self, command: Command, check: Check[Plan], moved: int) -> Task:
+    def carry_out(self, command: Command, check: Check[Plan]) -> Task:
         """A refused path changes nothing, so the last motion stays in position until this one starts."""
         command.progress = Progress.ACCEPTED
         plan = yield from spread(check, self._period)
         command.progress = Progress.BUSY
         self.set_out(command)
-        if moved & ~self.outputs.running:
-            yield from self.outputs.engage(moved)
         if isinstance(plan, list):
             for hop in plan:
                 yield from self.outputs.run(hop)

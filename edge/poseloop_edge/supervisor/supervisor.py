@@ -117,8 +117,6 @@ class Supervisor:
         """`earlier` holds streamed targets that came in the same period. Each is answered, and superseded."""
         self._health.update(inputs)
         inputs.without_offset = self._offset.removed() if self._offset.in_use and self._task else None
-        if self._streams:
-            self.outputs.watch_readings()
         if self.outputs.enabled and (
             fault := self._monitor.check(self._needs_pose, self._task is None and not self._offset.moving())
         ):
@@ -295,9 +293,9 @@ class Supervisor:
         return Phase.RECOVERY
 
     def _recovery_reason(self) -> tuple[Cause, int]:
-        outputs, reason = self.outputs, self._health.recovery_reason(self._commands.strokes)
+        reason = self._health.recovery_reason(self._commands.strokes)
         if not reason[0]:
-            halted = outputs.stranded & ~outputs.running
+            halted = self._health.inputs.left_halted
             return (Cause.LEFT_HALTED, first(halted)) if halted else reason
         if reason[0] == Cause.OUTSIDE_WORKSPACE and self._health.status == Status.LEGS_DISAGREE:
             return Cause.LEGS_FIGHT, 0
@@ -312,9 +310,7 @@ class Supervisor:
         if self.phase is _STREAMING and (held_back := procedures.held_back()):
             self.notice, self.notice_subject = held_back.cause, held_back.subject
         if self.phase is _RECOVERY:
-            if (
-                self.outputs.running | self.outputs.stranded != self._health.all
-            ):  # a frozen register has thawed
+            if self.outputs.may_join():  # the count of one that was left halted has changed
                 self._enter(Phase.ENABLING, procedures.take_hold(), None)
             elif not self.notice:
                 self._enter(Phase.READY, None, None)

@@ -45,7 +45,7 @@ class Takeover:
             if old.steps == fork.steps:
                 break
             lead = 2 * (lead + old.steps - fork.steps)
-        yield self._procedures.carry_out(command, _checked(plan), 0)
+        yield self._procedures.carry_out(command, _checked(plan))
 
 
 def _checked(plan: Plan) -> Check[Plan]:

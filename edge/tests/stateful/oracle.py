@@ -208,16 +208,6 @@ class Oracle:
             or _between(motor.target, was_at, motor.q, leg.window + leg.unseen)
         ):
             return None  # it is told to stay where it was read to be
-        if (
-            self._may_move
-            and motor.frozen_counts is not None
-            and abs(step)
-            < leg.speed * (0.1 + (site.missed_cycles + 2) * site.period_s) + 4 * leg.window + leg.unseen
-        ):
-            frozen_at = motor.zero + motor.frozen_counts / motor.counts_per_unit
-            if abs(asked - frozen_at) < leg.count:  # docs/safety.md: to jog or home it says that it is alive
-                self._tally["returns to a frozen reading"] += 1
-                return None
         measures = step, motor.target - before  # a jump or a homing spoils one of them
         step = min(measures, key=abs)
         self._tally["set-points"] += 1

@@ -1,5 +1,7 @@
 """Getting back to work as the messages advise, once the faults are gone. Not getting there is a violation."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from poseloop import PoseloopError
@@ -29,7 +31,8 @@ def recover(op):
         except PoseloopError as error:
             op.note(f"  {error}")
             op.wait(0.1)
-            _answer_refusal(op, error)
+            with suppress(PoseloopError):
+                _answer_refusal(op, error)
     raise Violation("no recovery", op.client.read_state().describe_state())
 
 
@@ -129,3 +132,6 @@ def _answer_refusal(op, error):
     cause = getattr(error, "cause", None)
     if cause == Cause.NOT_SAVED:
         op.frames = dict.fromkeys(op.frames)
+    elif cause == Cause.LEFT_HALTED:  # no register is frozen by now
+        op.note(f"confirm {error.subject}")
+        op.client.zero(error.subject, op.client.read().actuators[error.subject - 1])
