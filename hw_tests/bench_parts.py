@@ -15,14 +15,12 @@ from poseloop.compiled.dispatch import entry_points
 from poseloop.kernel import layout, tracking
 from poseloop.kernel.num import PARTS
 from poseloop.loading import build_model
-from poseloop_trainer.reproduce.refinement import TABLE_3
+from poseloop_trainer.reproduce.newtons import TABLE_3
 from poseloop_trainer.training.genetic import Coefficients, Scorer, evolve, schedules
 from workloads import Workload, aligned
 
 RIGS = ("ybt6-250", "nichub-cranks", "rubin-camera")
 ROWS = 20_000
-
-PAPER = Coefficients(tuple(TABLE_3.factors), tuple(TABLE_3.shrink), TABLE_3.downhill_steps)
 
 
 def from_home(design: Bundle) -> Bundle:
@@ -41,7 +39,7 @@ def compare_cold(trained: Bundle, work: Workload) -> None:
             trained
         ),
         "network, plain Newton": Coefficients().apply(trained),
-        "network, the paper's coefficients": PAPER.apply(trained),
+        "network, the paper's coefficients": TABLE_3.apply(trained),
         "from home, tuned": evolve(Scorer(home, work.q), 20, np.random.default_rng(0))[0].apply(home),
         "from home, plain Newton": Coefficients().apply(home),
     }

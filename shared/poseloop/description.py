@@ -68,6 +68,11 @@ class RigDescription(Section, frozen=True, dict=True, kw_only=True):
         return ["deg" if isinstance(part, CrankLeg) else self.unit for part in self.actuators]
 
     @property
+    def pose_headings(self) -> list[str]:
+        """Each axis of a pose with its unit, as in `x (mm)`."""
+        return [f"{axis} ({self.unit if at < 3 else 'deg'})" for at, axis in enumerate(AXES)]
+
+    @property
     def file_format(self) -> int:
         """The oldest format of rig files and bundles that has all of this rig's keys."""
         axes = any(leg.base_axis or leg.platform_axis for leg in self.legs)
@@ -96,7 +101,7 @@ class RigDescription(Section, frozen=True, dict=True, kw_only=True):
     @cached_property
     def bounds(self) -> Floats:
         """(6, 2): the travel box as poses, that is, home plus travel."""
-        return _constant(np.array(self.home)[:, None] + [getattr(self.travel, axis) for axis in AXES])
+        return _constant(np.array(self.home)[:, None] + self.travel.ends)
 
     @cached_property
     def resolutions(self) -> Floats:

@@ -1,8 +1,12 @@
 """The sections of a rig file: travel, legs, slides and lift. Each checks its own values."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
+import numpy as np
+from msgspec.structs import astuple
+
+from poseloop.arrays import Floats
 from poseloop.files import Section
 
 Range = tuple[float, float]
@@ -14,16 +18,6 @@ MM_PER_UNIT = {"mm": 1.0, "m": 1000.0, "in": 25.4}
 
 # Directions typed with four decimals pass; they are normalised before use.
 _DIRECTION_TOLERANCE = 1e-3
-
-
-def _require_actuator(stroke: Range, scale: float) -> None:
-    if stroke[1] <= stroke[0]:
-        raise ValueError(f"stroke is {list(stroke)}; the upper end must exceed the lower")
-    if not 0.5 <= scale <= 2:
-        raise ValueError(
-            f"scale is {scale}; it is true motion per unit of q, from 0.5 to 2. "
-            "Another unit or gear ratio belongs in the site file's counts_per_unit"
-        )
 
 
 def _require_positive(key: str, value: float) -> None:
@@ -56,20 +50,41 @@ class Travel(Section, frozen=True):
                     "so it runs from 0 or less to 0 or more"
                 )
 
+    @classmethod
+    def of(cls, ends: Floats) -> Self:
+        return cls(*map(tuple, ends.tolist()))
 
-class _Leg(Section, frozen=True, tag_field="type", kw_only=True):
-    base: Point
-    platform: Point
+    @property
+    def ends(self) -> Floats:
+        """(6, 2)"""
+        return np.array(astuple(self), dtype=np.float64)
+
+
+class _Actuator(Section, frozen=True, kw_only=True):
     stroke: Range
     offset: float = 0.0
     scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.stroke[1] <= self.stroke[0]:
+            raise ValueError(f"stroke is {list(self.stroke)}; the upper end must exceed the lower")
+        if not 0.5 <= self.scale <= 2:
+            raise ValueError(
+                f"scale is {self.scale}; it is true motion per unit of q, from 0.5 to 2. "
+                "Another unit or gear ratio belongs in the site file's counts_per_unit"
+            )
+
+
+class _Leg(_Actuator, frozen=True, tag_field="type", kw_only=True):
+    base: Point
+    platform: Point
     #: The middle of each joint's cone, where that is not the leg's direction at home.
     base_axis: Point | None = None
     platform_axis: Point | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_actuator(self.stroke, self.scale)
         for key in ("base_axis", "platform_axis"):
             if axis := getattr(self, key):
                 _require_direction(key, axis)
@@ -124,30 +139,19 @@ class SliderLeg(_Leg, frozen=True, tag="slider", kw_only=True):
 Leg = LinearLeg | CrankLeg | SliderLeg
 
 
-class Slide(Section, frozen=True):
+class Slide(_Actuator, frozen=True):
     """Of a hybrid's planar stage. scale * q + offset is how far `platform` has moved along `axis`."""
 
     platform: tuple[float, float]
     axis: Literal["x", "y"]
-    stroke: Range
-    offset: float = 0.0
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _require_actuator(self.stroke, self.scale)
 
 
-class Lift(Section, frozen=True):
+class Lift(_Actuator, frozen=True):
     """A hybrid's long vertical axis. `home` is its q at the home pose."""
 
-    stroke: Range
     home: float
-    offset: float = 0.0
-    scale: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_actuator(self.stroke, self.scale)
         if not self.stroke[0] <= self.home <= self.stroke[1]:
             raise ValueError(f"home is {self.home}; it must lie within the stroke {list(self.stroke)}")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poseloop.arrays import Bools, Floats
+from poseloop.arrays import within as within
 from poseloop.description import RigDescription
 from poseloop.errors import InputError
 from poseloop.files import StrPath, load_toml, write_atomic
@@ -116,9 +117,8 @@ class Rig(RigDescription, frozen=True, kw_only=True):
 
     def actuator_rates(self, pose: PoseLike, pose_rates: ArrayLike, lift: ArrayLike | None = None) -> Floats:
         """(m,) or (n, m), from the rates of x y z roll pitch yaw. A hybrid's lift is held."""
-        return np.asarray(
-            np.vecdot(self.jacobian(pose, lift), shaped(pose_rates, "rates", (6,))[..., None, :])
-        )
+        rates = shaped(pose_rates, "rates", (6,))
+        return np.asarray(np.vecdot(self.jacobian(pose, lift), rates[..., None, :]))
 
     def pose_rates(self, pose: PoseLike, actuator_rates: ArrayLike, lift: ArrayLike | None = None) -> Floats:
         """(6,) or (n, 6): the rates of x y z roll pitch yaw. A hybrid's four legs count by least squares."""
@@ -182,9 +182,3 @@ class Rig(RigDescription, frozen=True, kw_only=True):
             found = function(poses, q)
         found[lost] = np.nan
         return found
-
-
-def within(values: Floats, limits: Floats) -> Bools:
-    """Whether all of each row is within `limits` (k, 2). A NaN is not."""
-    inside: Bools = np.all((values >= limits[:, 0]) & (values <= limits[:, 1]), axis=-1)
-    return inside

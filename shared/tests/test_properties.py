@@ -15,7 +15,7 @@ import reference
 from c_library_checks import HostBuild, check_build, write_library
 from poseloop import Solver
 from poseloop_trainer import pipeline
-from poseloop_trainer.export import export_onnx
+from poseloop_trainer.export.model import export_onnx
 from poseloop_trainer.samples import sample_workspace
 from random_rigs import KINDS, random_rig
 

@@ -1,6 +1,7 @@
 """From a rig to a validated bundle."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,14 +46,23 @@ class Training:
     validation: Validation
 
 
-def _silent(stage: str) -> Callable[[float], None]:
-    return lambda share: None
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """The matrices are too small to share out, and one thread always sums in the same order."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
+@on_one_thread()
 def train(
     rig: Rig,
     seed: int = 0,
-    progress: Progress = _silent,
+    progress: Progress = lambda stage: lambda share: None,
     *,
     log: StrPath | None = None,
     log_options: TableOptions = UNSTATED,
@@ -66,33 +76,19 @@ def train(
     if log and not rig.mechanism.has_predictor:
         raise PoseloopError(f"{log}: a {rig.kind}'s tracker has no predictor to fit; leave out the log")
     motion = logged_motion(rig, log, log_options) if log else None
-    # The matrices are too small to share out, and one thread always sums in the same order.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            advance = progress("Workspace check")
-            verdict = check_rig(rig, seed, boxes)
-            verdict.require()
-            advance(1)
-            run = TrainingRun(
-                rig, verdict, np.random.default_rng(seed), progress, period_ms / 1000, log, motion
-            )
-            return _first_valid(run, validation_poses)
-    finally:
-        torch.set_num_threads(threads)
+    advance = progress("Workspace check")
+    verdict = check_rig(rig, seed, boxes)
+    verdict.require()
+    advance(1)
 
-
-def _first_valid(run: TrainingRun, validation_poses: int) -> Training:
-    rig = run.rig
-    found = Validation()
+    run = TrainingRun(rig, verdict, np.random.default_rng(seed), progress, period_ms / 1000, log, motion)
     for design in _DESIGNS[rig.kind](run, _base_design(run)):
         bundle, cold_steps = _finish(run, design)
         found = validate(Solver(bundle), validation_poses, cold_steps, run.samples, run.stage("Validation"))
         if not found.missed:
             Solver(bundle).self_test()
             return Training(bundle, run, found)
-        run.crowd_around(np.vstack(found.missed_poses), np.vstack(found.missed_values))
+        run.trouble.append(np.vstack(found.missed_states))
     raise PoseloopError(
         f"{rig.name}: no bundle was written, because the best one missed {found.missed} of {found.poses:,} "
         f"poses: {found.first_miss}. Reduce the travel or the strokes near that pose."
@@ -126,7 +122,8 @@ def _base_design(run: TrainingRun) -> Bundle:
 def _finish(run: TrainingRun, design: Bundle) -> tuple[Bundle, int]:
     """Fix the budget and the singularity limit. Also returns the steps that a cold solve may take."""
     kernel = Kernel(build_model(design), with_notes=True)
-    result = kernel.solve(np.vstack([run.verdict.hard_values, run.samples(_TRIAL_POSES)[1]]))
+    hard = run.rig.mechanism.values(run.verdict.hard_states)
+    result = kernel.solve(np.vstack([hard, run.samples(_TRIAL_POSES)[1]]))
     cold_steps = int(result.iterations.max(where=result.ok, initial=1)) + _SPARE_STEPS
     sensitivity = float(result.note(layout.SENSITIVITY).max(where=result.ok, initial=0))
     # A tracker may spend some steps on a warm start, and must still have a whole cold solve left.

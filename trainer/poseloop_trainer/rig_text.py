@@ -4,9 +4,10 @@ from typing import Any
 
 import msgspec
 import tomlkit
+from msgspec.structs import asdict
 
 from poseloop import Rig
-from poseloop.parts import AXES, MM_PER_UNIT
+from poseloop.parts import MM_PER_UNIT
 
 _COMMENTS = {
     "name": "a site file names its rig by this",
@@ -28,6 +29,7 @@ _COMMENTS = {
     "branch": "which of the two values of q that reach the joint is the real one",
     "axis": "q is how far the point has moved along this axis",
 }
+_UNITLESS = ("shaft", "crank_zero", "rail", "base_axis", "platform_axis", "scale")
 
 
 def new_text(rig: Rig, remarks: list[str]) -> str:
@@ -58,32 +60,21 @@ def new_text(rig: Rig, remarks: list[str]) -> str:
 def updated_text(text: str, old: Rig, new: Rig, remark: str) -> str:
     """`text`, which describes `old`, with only the numbers changed that differ in `new`."""
     document: Any = tomlkit.parse(text)
-    tables = [
-        *document["legs"],
-        *document.get("slides", []),
-        *([document["lift"]] if "lift" in document else []),
-    ]
-    sections = [
-        (document, old, new, ("home", "stack_height")),
-        (document["travel"], old.travel, new.travel, AXES),
-        *(
-            (*each, each[2].__struct_fields__)
-            for each in zip(tables, old.actuators, new.actuators, strict=True)
-        ),
-    ]
-    for table, before, after, keys in sections:
-        for key in keys:
-            value, was = getattr(after, key), getattr(before, key)
-            # A tenth of a nanometre, and as fine for angles, directions and ratios.
-            unitless = key in ("shaft", "crank_zero", "rail", "base_axis", "platform_axis", "scale")
-            decimals = 10 if unitless else 6 + len(str(int(MM_PER_UNIT[new.unit])))
-            if not isinstance(value, tuple):
-                if value != was:
-                    table[key] = _rounded(value, decimals)
-                continue
-            for at in range(len(value)):
-                if value[at] != was[at]:
-                    table[key][at] = _rounded(value[at], decimals)
+
+    def update(table: Any, key: str | int, was: Any, value: Any, decimals: int) -> None:
+        if value == was:
+            return
+        if isinstance(value, msgspec.Struct):
+            for name, each in asdict(value).items():
+                update(table[key], name, getattr(was, name), each, 10 if name in _UNITLESS else decimals)
+        elif isinstance(value, tuple):
+            for at, each in enumerate(value):
+                update(table[key], at, was[at], each, decimals)
+        else:
+            table[key] = _rounded(value, decimals)
+
+    # To a tenth of a nanometre, and as fine for angles, directions and ratios.
+    update([document], 0, old, new, 6 + len(str(int(MM_PER_UNIT[new.unit]))))
     if new.file_format > document.get("format", 1):
         document["format"] = new.file_format
     return _comment(remark).as_string() + tomlkit.dumps(document)

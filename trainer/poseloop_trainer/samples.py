@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poseloop import Rig
-from poseloop.arrays import Bools, Floats
+from poseloop.arrays import Bools, Floats, within
 from poseloop.errors import InputError
 
 # Rows handled at once: few enough to stay in the cache.
@@ -28,16 +28,16 @@ class Workspace:
         self.strokes = rig.strokes + np.multiply.outer(actuator_margin, [-1, 1])
         box = rig.bounds + np.multiply.outer(pose_margin, [-1, 1])
         self._extras = [axis.actuator for axis in rig.mechanism.extra_axes]
-        self.low, self.high = np.vstack([box, self.strokes[self._extras]]).T.copy()
+        self.box = np.vstack([box, self.strokes[self._extras]])
+        self.low, self.high = self.box.T.copy()
         self.home = rig.mechanism.home_state
         self.values = rig.mechanism.values
 
     def within_stroke(self, states: Floats) -> Bools:
-        q = self.values(states)
-        return _every((q >= self.strokes[:, 0]) & (q <= self.strokes[:, 1]))
+        return within(self.values(states), self.strokes)
 
     def contains(self, states: Floats) -> Bools:
-        return _every((states >= self.low) & (states <= self.high)) & self.within_stroke(states)
+        return within(states, self.box) & self.within_stroke(states)
 
     def clip(self, states: Floats) -> Floats:
         """The nearest states in the travel box."""
@@ -132,14 +132,6 @@ def _towards_limits(points: Floats, low: Floats, high: Floats, rng: np.random.Ge
     count, width = points.shape
     chosen = rng.random((count, width)).argsort(axis=1) <= rng.integers(width, size=(count, 1))
     return np.where(chosen, np.where(rng.random((count, width)) < 0.5, low, high) - points, 0.0)
-
-
-def _every(flags: Bools) -> Bools:
-    """flags.all(axis=1), which NumPy does several times slower on short rows."""
-    result = flags[:, 0].copy()
-    for column in flags.T[1:]:
-        result &= column
-    return result
 
 
 def sample_workspace(

@@ -27,18 +27,19 @@ def facts(training: Training) -> dict[str, str]:
 
 def write_report(training: Training, path: StrPath) -> None:
     from poseloop_trainer.check.page import add_verdict
-    from poseloop_trainer.report import HtmlReport
+    from poseloop_trainer.report import HtmlReport, charts
 
     run, found = training.run, training.validation
-    report = HtmlReport("Training", run.rig, poses={"worst conditioned": run.verdict.hard_poses[0]})
+    report = HtmlReport("Training", run.rig, poses={"worst conditioned": run.verdict.hard_states[0, :6]})
     report.facts("Result", facts(training))
     add_verdict(report, run.verdict)
-    report.curves("Network training", run.network_errors, x="evaluation", y="RMS error, scaled", log=True)
+    training_errors = charts.curves(run.network_errors, "evaluation", "RMS error, scaled", log=True)
+    report.chart("Network training", training_errors)
     if run.generations:
         plain = [run.work["plain Newton"]] * len(run.generations)
         curves = {"best so far": run.generations, "plain Newton": plain}
-        report.curves("Genetic algorithm", curves, x="generation", y="operations per pose")
+        report.chart("Genetic algorithm", charts.curves(curves, "generation", "operations per pose"))
     errors = {"first guess": found.guess_errors, "solved": found.position_errors}
-    report.histogram("Position error", errors, x=f"error ({run.rig.unit})", log=True)
-    report.bars("Steps of a cold solve", np.trim_zeros(found.iterations, "b"), x="steps")
+    report.chart("Position error", charts.histogram(errors, f"error ({run.rig.unit})", log=True))
+    report.chart("Steps of a cold solve", charts.bars(np.trim_zeros(found.iterations, "b"), "steps"))
     report.save(path)

@@ -35,7 +35,7 @@ def fault(verdict, words):
 
 def assert_twins(verdict):
     rig, twins = verdict.rig, fault(verdict, "share actuator values")
-    one, other = reference.inverse(rig, twins.poses, twins.values[:, -1] if rig.lift else None)
+    one, other = reference.inverse(rig, twins.poses, twins.q[-1] if rig.lift else None)
     assert one == pytest.approx(other, abs=1e-5)
     assert np.abs(twins.poses[0] - twins.poses[1]).max() > 0.01
     margin = np.nan_to_num(verdict.pose_margin) + 1e-9
@@ -48,7 +48,7 @@ def test_shipped_rigs_pass_with_margins_that_cover_encoder_noise(name):
     verdict = check_rig(rig, seed=1, budget=GLANCE)
     verdict.require()
     assert verdict.proof.proved == (name != "nichub-cranks")  # which `make test-proof` proves
-    assert rig.contains(verdict.hard_poses, verdict.hard_values[:, -1] if rig.lift else None).all()
+    assert rig.contains(verdict.hard_states[:, :6], verdict.hard_states[:, 6] if rig.lift else None).all()
     assert verdict.actuator_margin == pytest.approx(5 * rig.resolutions)
 
     poses, q = sample_workspace(rig, 3000, np.random.default_rng(7), edge_fraction=0.5)

@@ -14,7 +14,7 @@ from poseloop import PoseloopError, Rig
 from poseloop_trainer.commands.calibrate import calibrate
 from poseloop_trainer.commands.check import check
 from poseloop_trainer.commands.train import train
-from poseloop_trainer.report import HtmlReport
+from poseloop_trainer.report import HtmlReport, charts
 
 MARKUP = "</title><img src=x onerror=alert(1)>\"'&amp; $\\frac$ ${x}"
 CUT_OFF = """() => [...document.querySelectorAll("html, section, td")]
@@ -38,9 +38,9 @@ def test_names_stay_text_and_the_rig_turns(tmp_path):
     report.facts(MARKUP, {MARKUP: MARKUP})
     report.table("Table", [MARKUP], [[MARKUP]])
     report.table("Wide", ["", *"abcdef"], [["worst conditioned", *[-1.23456789e-5] * 6]])
-    report.curves(MARKUP, {MARKUP: [3, 2, 1]}, x=MARKUP, y=MARKUP, log=True)
-    report.histogram("Zeros and gaps", {"a": [0, 0], "b": [np.nan]}, x="error", log=True)
-    report.bars("Iterations", [0, 5, 9], x="iterations")
+    report.chart(MARKUP, charts.curves({MARKUP: [3, 2, 1]}, x=MARKUP, y=MARKUP, log=True))
+    report.chart("Zeros and gaps", charts.histogram({"a": [0, 0], "b": [np.nan]}, x="error", log=True))
+    report.chart("Iterations", charts.bars([0, 5, 9], x="iterations"))
     report.save(tmp_path / "report.html")
 
     with opened((tmp_path / "report.html").as_uri()) as page:
@@ -82,10 +82,11 @@ def test_the_calibration_report_names_the_outlier(tmp_path):
 
 
 @pytest.mark.parametrize("command", [calibrate, check, train])
-def test_a_refusal_replaces_the_earlier_report(tmp_path, command):
+@pytest.mark.parametrize(("name", "cause"), [("rig.toml", "not valid TOML"), ("a.bundle", "is a bundle")])
+def test_a_refusal_replaces_the_earlier_report(tmp_path, command, name, cause):
     (report := tmp_path / "report.html").write_text("The fitted rig is better.")
-    (rig := tmp_path / "rig.toml").write_text("<b>")
-    options = {train: {"output": tmp_path / "a.bundle"}}.get(command, {})
-    with pytest.raises(PoseloopError, match="not valid TOML"):
+    (rig := tmp_path / name).write_text("<b>")
+    options = {train: {"output": tmp_path / "b.bundle"}}.get(command, {})
+    with pytest.raises(PoseloopError, match=cause):
         command(str(rig), *["measured.csv"] * (command is calibrate), report=report, **options)
-    assert re.search(r'class="bad"><b>REFUSED</b> .*not valid TOML', report.read_text())
+    assert re.search(f'class="bad"><b>REFUSED</b> .*{cause}', report.read_text())

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, within
 from poseloop.commands._results import print_results
 from poseloop.commands.table_options import TableFlags, TablePath
 from poseloop.errors import InputError
-from poseloop.rig import Rig, within
+from poseloop.rig import Rig
 from poseloop.status import Status
 from poseloop.tables import UNSTATED, TableReader, actuator_columns, pose_columns
 

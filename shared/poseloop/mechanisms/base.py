@@ -45,6 +45,7 @@ class Mechanism(ABC):
     Methods take any leading shape, unless they name rows (n, ...).
     """
 
+    leg_count: ClassVar[int]
     #: The groups of actuators that bind unless they move together, as indices in q.
     coupled: ClassVar[tuple[tuple[int, ...], ...]] = ()
     #: The attributes that its solver's results have beyond the pose and its quality.

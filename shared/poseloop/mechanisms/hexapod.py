@@ -17,6 +17,7 @@ _HYBRID_KEYS = ("stack_height", "max_disagreement", "yaw_guided", "lift", "slide
 class Hexapod(Mechanism):
     """Its coordinates are (..., 3, 4): the rotation matrix, then the centre of the platform's joints."""
 
+    leg_count = 6
     has_predictor = True
     singular_home_advice = "Check that each base joint is paired with the right platform joint."
 

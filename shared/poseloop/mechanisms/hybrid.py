@@ -35,6 +35,7 @@ _stage_pose = on_arrays(stages.stage_pose)
 class Hybrid(Mechanism):
     """Its coordinates are those of the stages: x1 y1 z1 roll1 pitch1 yaw1."""
 
+    leg_count = 4
     coupled = ((0, 1, 2, 3),)
     extra_outputs = ("disagreement", "stage_yaw")
     steps_past_budget = layout.WARM_STEPS

@@ -116,7 +116,7 @@ def _next(result: Calibration) -> str:
 
 
 def write_report(path: StrPath, measured: Measurements, result: Calibration) -> None:
-    from poseloop_trainer.report import HtmlReport
+    from poseloop_trainer.report import HtmlReport, charts
 
     unit = result.rig.unit
     report = HtmlReport("Calibration", measured.model.rig if result.refusal else result.rig)
@@ -124,7 +124,9 @@ def write_report(path: StrPath, measured: Measurements, result: Calibration) -> 
     report.facts("Result", facts(measured, result))
     for column, (what, its_unit) in enumerate([("Position", unit), ("Angle", "deg")]):
         series = {"before": result.before[result.sound, column], "after": result.after[result.sound, column]}
-        report.histogram(f"{what} error on poses held out", series, x=f"error ({its_unit})", log=True)
+        report.chart(
+            f"{what} error on poses held out", charts.histogram(series, f"error ({its_unit})", log=True)
+        )
     rows = list(zip(measured.lines, result.before, result.after, result.sound, strict=True))
     report.table(
         "Each row's error: outliers, then the worst first",

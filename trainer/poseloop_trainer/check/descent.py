@@ -14,8 +14,8 @@ from poseloop_trainer.samples import Workspace
 _TRIALS = 4
 _BISECTIONS = 7
 
-# Takes trial states (trials, n, d) and the notes of the n searches. Returns scores (trials, n) and new notes.
-Score = Callable[[Floats, Floats], tuple[Floats, Floats]]
+#: From states (n, d) to numbers (n,).
+Score = Callable[[Floats], Floats]
 
 
 class Descent:
@@ -24,24 +24,22 @@ class Descent:
     def __init__(self, workspace: Workspace, samples: Floats, rounds: int, rng: np.random.Generator) -> None:
         self.workspace, self.samples, self.rounds, self.rng = workspace, samples, rounds, rng
 
-    def minimise(self, score: Score, starts: Floats, notes: Floats) -> tuple[Floats, Floats, Floats]:
-        """Descend from each start. Returns the best states, their scores and their notes, lowest first.
+    def minimise(self, score: Score, starts: Floats) -> tuple[Floats, Floats]:
+        """Descend from each of n starts. Returns the best states and their scores, lowest first.
 
-        A search's note is whatever its score needs to remember from one step to the next.
+        `score` takes states in rounds of n, each round with one state for each search.
         """
-        states, searches = starts.copy(), np.arange(len(starts))
-        scores, notes = (array[0].copy() for array in score(states[None], notes))
+        states, scores, searches = starts.copy(), score(starts), np.arange(len(starts))
         reach = np.full(len(states), 0.5)
         for _ in range(self.rounds):
             trials = self._trials(states, reach)
-            trial_scores, trial_notes = score(trials, notes)
-            best = trial_scores.argmin(axis=0), searches
+            trial_scores = score(trials)
+            best = trial_scores.reshape(_TRIALS, -1).argmin(axis=0) * len(states) + searches
             better = trial_scores[best] < scores
-            for kept, tried in (states, trials), (scores, trial_scores), (notes, trial_notes):
-                kept[better] = tried[best][better]
+            states[better], scores[better] = trials[best[better]], trial_scores[best[better]]
             reach = np.minimum(reach * np.where(better, 1.3, 0.75), 1.0)
         order = np.argsort(scores, kind="stable")
-        return states[order], scores[order], notes[order]
+        return states[order], scores[order]
 
     def _trials(self, states: Floats, reach: Floats) -> Floats:
         count, width = states.shape
@@ -57,5 +55,4 @@ class Descent:
         retreats *= self.workspace.contains((states + retreats).reshape(-1, width)).reshape(-1, count, 1)
         starts[late] += retreats
         steps[late] = 3 * (steps[late] - retreats)
-        ends = self.workspace.advance(starts.reshape(-1, width), steps.reshape(-1, width), _BISECTIONS)
-        return ends.reshape(steps.shape)
+        return self.workspace.advance(starts.reshape(-1, width), steps.reshape(-1, width), _BISECTIONS)

@@ -28,11 +28,11 @@ _SINGULAR = "The workspace crosses a singularity, where the platform can move wi
 
 @dataclass(frozen=True)
 class Fault:
-    """One reason to refuse a rig, with the poses (n, 6) that show it and their actuator values (n, m)."""
+    """One reason to refuse a rig, with the poses (n, 6) that show it and the actuator values (m,) that they share."""
 
     summary: str
     poses: Floats
-    values: Floats
+    q: Floats
 
 
 @dataclass(kw_only=True)
@@ -48,20 +48,14 @@ class Findings:
     resolution_error: Floats = field(default_factory=lambda: np.full(6, np.nan))
     home_condition: float = np.nan
     worst_condition: float = np.nan
-    #: The worst-conditioned poses of the workspace, worst first, and their actuator values.
-    hard_poses: Floats
-    hard_values: Floats
+    #: The worst-conditioned states of the workspace, worst first.
+    hard_states: Floats = field(default_factory=lambda: np.empty((0, 6)))
     proof: Proof = field(default_factory=Proof)
 
 
 def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
     """Search the workspace, widened by the margins for encoder noise."""
-    found = Findings(
-        rig=rig,
-        actuator_margin=MARGIN_COUNTS * rig.resolutions,
-        hard_poses=np.empty((0, 6)),
-        hard_values=np.empty((0, len(rig.actuators))),
-    )
+    found = Findings(rig=rig, actuator_margin=MARGIN_COUNTS * rig.resolutions)
     workspace = Workspace(rig)
     found.faults += _home_faults(workspace)
     if found.faults:
@@ -76,7 +70,7 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
         return found
 
     hard, conditioning = survey.worst_conditioned()
-    found.hard_poses, found.hard_values = hard[:, :6], workspace.values(hard)
+    found.hard_states = hard
     found.faults += _turn_faults(survey)
     clear_without_noise = _condition(conditioning[0]) <= MAX_CONDITION
     if clear_without_noise:
@@ -88,23 +82,21 @@ def examine(rig: Rig, effort: Effort, rng: np.random.Generator) -> Findings:
     found.worst_condition = _condition(conditioning[0])
     if found.worst_condition > MAX_CONDITION:
         found.faults.append(_singularity(survey, hard[0], conditioning[0], clear_without_noise))
-
     return found
 
 
 def add_proof(found: Findings, budget: int) -> None:
     """Prove a rig in which the search found no fault. Where that gives no answer, search for twins."""
-    if not len(found.hard_poses):
+    if not len(found.hard_states):
         return
     rig, margins = found.rig, (np.nan_to_num(found.pose_margin), found.actuator_margin)
     if not found.faults:
         found.proof = prove(rig, *margins, found.worst_condition, budget)
     if not found.proof.proved and not found.proof.refuted and budget > GLANCE:
-        suspects = rig.mechanism.states(found.hard_poses, found.hard_values)
-        found.proof.twins = Leads(rig, *margins).search(suspects)
+        found.proof.twins = Leads(rig, *margins).search(found.hard_states)
     for summary, witness in (_SINGULAR, found.proof.singular), (_TWINS, found.proof.twins):
         if witness:
-            found.faults.append(Fault(summary, witness.poses, np.tile(witness.q, (len(witness.poses), 1))))
+            found.faults.append(Fault(summary, *witness))
 
 
 def _search_margins(survey: Survey, found: Findings) -> tuple[Survey, Floats, Floats]:
@@ -129,14 +121,13 @@ def _condition(conditioning: float) -> float:
     return 1 / float(conditioning) if conditioning > 0 else np.inf
 
 
-def _fault(summary: str, workspace: Workspace, *states: Floats) -> Fault:
-    rows = np.stack(states)
-    return Fault(summary, rows[:, :6], workspace.values(rows))
+def _fault(summary: str, workspace: Workspace, state: Floats) -> Fault:
+    return Fault(summary, state[None, :6], workspace.values(state))
 
 
 def _home_faults(workspace: Workspace) -> list[Fault]:
     rig, problems = workspace.rig, []
-    q = workspace.values(workspace.home[None])[0]
+    q = workspace.values(workspace.home)
     # A home on the end of a stroke, typed with a few decimals, is inside as any pose on an edge is.
     outside = np.abs(q - np.clip(q, *rig.strokes.T)) > (MARGIN_COUNTS - 1) * rig.resolutions
     for number, (value, part, unit) in enumerate(zip(q, rig.actuators, rig.actuator_units, strict=True), 1):
@@ -145,14 +136,10 @@ def _home_faults(workspace: Workspace) -> list[Fault]:
         elif outside[number - 1]:
             problems.append(f"actuator {number} needs {value:.9g} {unit}, outside {list(part.stroke)}")
     if problems:
-        summary = (
-            f"Home is not in the workspace: {'; '.join(problems)}. Check home, the strokes and the unit."
-        )
-    elif problems := home_problems(rig):
-        summary = f"Home is past the limits of the joints or legs: {'; '.join(problems)}."
+        summary = "Home is not in the workspace: {}. Check home, the strokes and the unit."
     else:
-        return []
-    return [_fault(summary, workspace, workspace.home)]
+        summary, problems = "Home is past the limits of the joints or legs: {}.", home_problems(rig)
+    return [_fault(summary.format("; ".join(problems)), workspace, workspace.home)] if problems else []
 
 
 def _turn_faults(survey: Survey) -> list[Fault]:

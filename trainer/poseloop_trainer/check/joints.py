@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from poseloop import Rig
+from poseloop.arrays import within
 from poseloop.mechanisms.joints import Joints
-from poseloop_trainer.samples import Workspace
 
 _SHARE_DRAWS = 20_000
 
@@ -62,7 +62,7 @@ def reachable_share(rig: Rig) -> float:
     """The share of the travel box that a move may end in: within stroke, cones and clearance."""
     poses = np.random.default_rng(0).uniform(rig.bounds[:, 0], rig.bounds[:, 1], (_SHARE_DRAWS, 6))
     states = rig.mechanism.roomiest_states(poses)
-    in_stroke = states[Workspace(rig).within_stroke(states)]
+    in_stroke = states[within(rig.mechanism.values(states), rig.strokes)]
     return float(Joints(rig.mechanism).allow(in_stroke).sum() / _SHARE_DRAWS)
 
 

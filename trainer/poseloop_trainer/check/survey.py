@@ -1,8 +1,6 @@
 """The searches of one workspace: for the worst conditioning, sensitivity, turn, swivel and clearance."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,7 +9,7 @@ from poseloop.arrays import Floats
 from poseloop.mechanisms.joints import Joints
 from poseloop.rotations import turn_between
 from poseloop_trainer.assembly import reciprocal_conditions
-from poseloop_trainer.check.descent import Descent
+from poseloop_trainer.check.descent import Descent, Score
 from poseloop_trainer.check.joints import JointFigures
 from poseloop_trainer.samples import Workspace
 
@@ -83,27 +81,25 @@ class Survey:
 
     def worst_pose_errors(self, noise: Floats) -> Floats:
         """(6,): the largest of the `pose_errors` in the workspace."""
+        each = self.effort.searches // 4
+        axes = np.repeat(np.eye(6), each, axis=0)  # the one that each search is for
 
-        errors = partial(self.pose_errors, noise=noise)
-
-        def score(trials: Floats, axes: Floats) -> tuple[Floats, Floats]:
-            each = errors(trials.reshape(-1, trials.shape[-1])).reshape(*trials.shape[:2], 6)
-            return -np.sum(each * axes, axis=-1), np.broadcast_to(axes, each.shape)
+        def score(states: Floats) -> Floats:
+            return np.ravel(-np.vecdot(self.pose_errors(states, noise).reshape(-1, *axes.shape), axes))
 
         # The axes tend to peak together, so each pass starts from where the others' searches ended too.
-        each = self.effort.searches // 4
-        axes = np.repeat(np.eye(6), each, axis=0)
-        known = errors(self.samples)
+        known = self.pose_errors(self.samples, noise)
         for _ in range(1 + self.effort.restarts):
             starts = np.vstack([self._starts(-column, each) for column in known.T])
-            ends = self._descent.minimise(score, starts, axes)[0]
-            self.samples, known = np.vstack([self.samples, ends]), np.vstack([known, errors(ends)])
+            ends = self._descent.minimise(score, starts)[0]
+            self.samples = np.vstack([self.samples, ends])
+            known = np.vstack([known, self.pose_errors(ends, noise)])
         return np.asarray(known.max(axis=0))
 
     def worst_joints(self) -> JointFigures:
         joints, searches = Joints(self.mechanism), self.effort.searches // 4
 
-        def lowest(measure: Callable[[Floats], Floats]) -> float:
+        def lowest(measure: Score) -> float:
             return float(self._lowest(measure, searches, restarts=0)[1][0])
 
         return JointFigures(
@@ -119,21 +115,12 @@ class Survey:
         champions = order[np.sort(np.unique(corners, axis=0, return_index=True)[1])][: count * 2 // 3]
         return self.samples[np.append(champions, order[: count - len(champions)])]
 
-    def _lowest(
-        self, measure: Callable[[Floats], Floats], searches: int, restarts: int
-    ) -> tuple[Floats, Floats]:
+    def _lowest(self, measure: Score, searches: int, restarts: int) -> tuple[Floats, Floats]:
         """The local minima of `measure`, lowest first, and their values."""
-
-        def score(trials: Floats, notes: Floats) -> tuple[Floats, Floats]:
-            scores = measure(trials.reshape(-1, trials.shape[-1])).reshape(trials.shape[:2])
-            return scores, scores
-
-        starts = self._starts(measure(self.samples), searches)
-        states, scores, notes = self._descent.minimise(score, starts, np.zeros(len(starts)))
+        states, scores = self._descent.minimise(measure, self._starts(measure(self.samples), searches))
         # Searches stall on ridges where several limits meet, so the leaders start afresh, each twice.
         leaders = np.arange(searches // 3)
         for _ in range(restarts):
-            restarted = self._descent.minimise(score, states[leaders // 2], notes[leaders])
-            states[leaders], scores[leaders], _ = restarted
+            states[leaders], scores[leaders] = self._descent.minimise(measure, states[leaders // 2])
         order = np.argsort(scores)
         return states[order], scores[order]

@@ -8,7 +8,7 @@ import numpy as np
 from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.description import PITCH_LIMIT
-from poseloop.parts import AXES, Travel
+from poseloop.parts import Travel
 from poseloop_trainer.check.faults import MAX_CONDITION, Findings, add_proof, examine
 from poseloop_trainer.check.survey import QUICK, THOROUGH, Effort, Survey
 from poseloop_trainer.proof import GLANCE, prove
@@ -38,7 +38,7 @@ def safe_travel(rig: Rig, seed: int = 0) -> Travel | None:
         found = _comfortable(_scaled(rig, scales), THOROUGH, _PROPOSAL_BOXES, rng)
         return found is not None and found.proof.proved
 
-    if not len(examine(rig, QUICK, rng).hard_poses):
+    if not len(examine(rig, QUICK, rng).hard_states):
         return None
     used, good = _used_shares(rig, rng), np.ones((6, 2))
     if not passes(good):
@@ -77,7 +77,7 @@ def proved_travel(found: Findings, boxes: int, rng: np.random.Generator) -> Trav
 
 def _used_shares(rig: Rig, rng: np.random.Generator) -> Floats:
     """(6, 2): how much of each end the strokes allow. Shrinking starts there, or the rest would pay for it."""
-    offsets, stated = sample_workspace(rig, 2000, rng)[0] - rig.home, (rig.bounds.T - rig.home).T
+    offsets, stated = sample_workspace(rig, 2000, rng)[0] - rig.home, rig.travel.ends
     reached = np.column_stack([offsets.min(axis=0), offsets.max(axis=0)])
     return np.asarray(np.divide(reached, stated, out=np.ones((6, 2)), where=reached * stated > 0))
 
@@ -92,21 +92,17 @@ def _comfortable(rig: Rig, effort: Effort, boxes: int, rng: np.random.Generator)
     limit = min(max(_COMFORTABLE_CONDITION, 2 * found.home_condition), MAX_CONDITION)
     if found.faults or found.worst_condition > limit:
         return None
-    ends = ROOM * (rig.bounds.T - rig.home).T
+    ends = ROOM * rig.travel.ends
     ends[4] = np.where(np.abs(ends[4] + rig.home[4]) < PITCH_LIMIT, ends[4], rig.travel.pitch)
-    found.rig = msgspec.structs.replace(rig, travel=Travel(*(tuple(axis) for axis in ends.tolist())))
+    found.rig = msgspec.structs.replace(rig, travel=Travel.of(ends))
     add_proof(found, boxes)
     return None if found.faults else found
 
 
 def _scaled(rig: Rig, scales: Floats) -> Rig:
     """`scales` (6, 2) are for the two ends of each axis."""
-
-    def end(axis: int, side: int) -> float:
-        whole: float = getattr(rig.travel, AXES[axis])[side]
-        return whole if scales[axis, side] >= 1 else _two_digits(scales[axis, side] * whole)
-
-    return msgspec.structs.replace(rig, travel=Travel(*((end(axis, 0), end(axis, 1)) for axis in range(6))))
+    ends = np.where(scales >= 1, rig.travel.ends, np.vectorize(_two_digits)(scales * rig.travel.ends))
+    return msgspec.structs.replace(rig, travel=Travel.of(ends))
 
 
 def _two_digits(value: float) -> float:

@@ -56,13 +56,6 @@ class Verdict(Findings):
         return joints.facts(self.rig) | {"Reachable": share}
 
     @property
-    def headings(self) -> list[str]:
-        """The pose axes with their units."""
-        return [
-            f"{axis} ({unit})" for axis, unit in zip(AXES, [self.rig.unit] * 3 + ["deg"] * 3, strict=True)
-        ]
-
-    @property
     def pose_errors(self) -> dict[str, Floats]:
         """The worst error on each pose axis from rounding to counts, and the margin allowed for noise."""
         return {"rounding": self.resolution_error, "margin": self.pose_margin}
@@ -83,7 +76,7 @@ class Verdict(Findings):
         lines = [heading, f"The proof did not end in {boxes} boxes, and met no twins and no singularity."]
         lines.append("Allow it more with --boxes, or narrow the travel.")
         if self.proved_travel is not None:
-            lines += ["This is the largest travel that was proved:", "", *_travel_table(self.proved_travel)]
+            lines += ["This is the largest travel that was proved:", *_travel_table(self.proved_travel)]
         return lines
 
     def _approval(self) -> list[str]:
@@ -98,7 +91,7 @@ class Verdict(Findings):
             "",
             f"The condition number is {self.home_condition:.3g} at home and {self.worst_condition:.3g} "
             f"at worst (the limit is {MAX_CONDITION:.0f}), here:",
-            *self._table({"pose": self.hard_poses[0]}),
+            *self._table({"pose": self.hard_states[0, :6]}),
             "",
             f"With encoder counts of {' and '.join(counts)}, the worst pose error is:",
             *self._table(self.pose_errors, ".3g"),
@@ -113,13 +106,9 @@ class Verdict(Findings):
         for fault in self.faults:
             lines += ["", fault.summary]
             lines += self._table({f"pose {n}": pose for n, pose in enumerate(fault.poses, 1)})
-            lines.append("  actuator values: " + " ".join(f"{value:.10g}" for value in fault.values[0]))
+            lines.append("  actuator values: " + " ".join(f"{value:.10g}" for value in fault.q))
         if self.safe_travel is not None:
-            lines += [
-                "",
-                "This travel is proved. Put it in the rig file, and keep the machine within it:",
-                "",
-            ]
+            lines += ["", "This travel is proved. Put it in the rig file, and keep the machine within it:"]
             lines += _travel_table(self.safe_travel)
         return lines
 
@@ -127,12 +116,12 @@ class Verdict(Findings):
         def line(label: str, cells: Iterable[str]) -> str:
             return f"  {label:<9}" + "".join(f"{cell:>14}" for cell in cells)
 
-        header = line("", self.headings)
+        header = line("", self.rig.pose_headings)
         return [header, *(line(label, (format(value, form) for value in row)) for label, row in rows.items())]
 
 
 def _travel_table(travel: Travel) -> list[str]:
-    return ["[travel]", *(f"{axis} = {list(getattr(travel, axis))}" for axis in AXES)]
+    return ["", "[travel]", *(f"{axis} = {list(getattr(travel, axis))}" for axis in AXES)]
 
 
 def check_rig(rig: Rig, seed: int = 0, budget: int = BUDGET) -> Verdict:

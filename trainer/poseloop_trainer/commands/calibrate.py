@@ -62,11 +62,12 @@ def calibrate(
         raise InputError("give either a table of measurements, or --propose N without -o and --report")
     if propose is not None and not fitting.MIN_POSES <= propose <= proposing.MAX_PROPOSALS:
         raise InputError(f"--propose is {propose}; it takes {fitting.MIN_POSES} to {proposing.MAX_PROPOSALS}")
-    if report:
-        require_writable(report, table, points, reflectors, Rig.locate(rig), output)
 
     # The matrices are too small to share out among threads.
-    with reporting_refusal(report, f"Calibration: {rig}"), threadpool_limits(1):
+    with (
+        reporting_refusal(report, "Calibration", rig, table, points, reflectors, output),
+        threadpool_limits(1),
+    ):
         nominal = Rig.load(rig)
         if table is None:
             return _print_proposal(nominal, propose or 0, None)

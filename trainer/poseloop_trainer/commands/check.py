@@ -5,7 +5,6 @@ from pathlib import Path
 from cyclopts.types import NonNegativeInt, PositiveInt
 
 from poseloop import Rig
-from poseloop.files import require_writable
 from poseloop_trainer.check import check_rig
 from poseloop_trainer.proof import BUDGET
 from poseloop_trainer.refusal_report import reporting_refusal
@@ -29,9 +28,7 @@ def check(
     report
         Write an HTML report here, even if the rig is refused.
     """
-    if report:
-        require_writable(report, Rig.locate(rig))
-    with reporting_refusal(report, f"Check: {rig}"):
+    with reporting_refusal(report, "Check", rig):
         verdict = check_rig(Rig.load(rig), seed, boxes)
     if report:
         from poseloop_trainer.check.page import check_report  # loads matplotlib

@@ -9,8 +9,9 @@ from cyclopts import Parameter
 from poseloop import Bundle, Rig, Solver
 from poseloop.errors import InputError
 from poseloop.files import make_folder, require_writable, write_atomic
-from poseloop_trainer.export import c_library, export_onnx
+from poseloop_trainer.export import c_library
 from poseloop_trainer.export.mjcf import mjcf_text
+from poseloop_trainer.export.model import export_onnx
 
 
 def export(

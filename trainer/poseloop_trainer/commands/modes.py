@@ -39,31 +39,24 @@ def modes(rig: str, /, *q: float, seed: NonNegativeInt = 0) -> None:
         raise InputError(f"every actuator value must be finite and under {_LARGEST_VALUE:g}; got {list(q)}")
     regular, singular = find_modes(machine, values, seed)
     if not len(regular) + len(singular):
-        raise PoseloopError(
-            f"{machine.name}: no pose was found for these values; check their order and that they are in "
-            f"{' and '.join(dict.fromkeys(machine.actuator_units))}"
-            + (
-                "; its coupled legs must also agree to within max_disagreement"
-                if machine.mechanism.coupled
-                else ""
-            )
-        )
+        units = " and ".join(dict.fromkeys(machine.actuator_units))
+        advice = f"check their order and that they are in {units}"
+        if machine.mechanism.coupled:
+            advice += "; its coupled legs must also agree to within max_disagreement"
+        raise PoseloopError(f"{machine.name}: no pose was found for these values; {advice}")
     summary = f"poses found: {len(regular) + len(singular)}"
     if len(singular) > MOST_MODES:
         singular = singular[:1]
         summary = f"poses found: {len(regular)}, and a continuous motion, of which the last row is one pose"
-    places = [
-        *np.where(_inside(machine, regular, values), "inside", "outside"),
-        *["singular"] * len(singular),
-    ]
+    places = _places(machine, regular, values) + ["singular"] * len(singular)
     print(",".join([*AXES, "workspace"]))
     for pose, place in zip(np.vstack([regular, singular]), places, strict=True):
         print(*(f"{value:z.10f}" for value in pose), place, sep=",")
     print(summary, file=sys.stderr)
 
 
-def _inside(rig: Rig, poses: Floats, q: Floats) -> list[bool]:
+def _places(rig: Rig, poses: Floats, q: Floats) -> list[str]:
     mechanism = rig.mechanism
     workspace = Workspace(rig, _EDGE * mechanism.pose_scale, rig.resolutions)
     on_branch = np.all(mechanism.branch_errors(poses, q) <= rig.resolutions, axis=1)
-    return list(workspace.contains(mechanism.states(poses, q)) & on_branch)
+    return list(np.where(workspace.contains(mechanism.states(poses, q)) & on_branch, "inside", "outside"))

@@ -14,6 +14,7 @@ from poseloop.arrays import Floats
 from poseloop.commands.table_options import TableFlags
 from poseloop.errors import InputError
 from poseloop.files import convert, require_writable, write_atomic
+from poseloop.mechanisms import MECHANISMS
 from poseloop.parts import AXES, Travel
 from poseloop.tables import UNSTATED
 from poseloop_trainer.check import check_rig, reachable_share, safe_travel
@@ -28,6 +29,11 @@ Six = tuple[float, float, float, float, float, float]
 
 #: In degrees: between what rod ends and what universal joints commonly allow.
 ORDINARY_CONE = 30.0
+
+_PROPOSAL_REMARKS = (
+    "The travel is a proposal that is proved, and that keeps the joints within their cones.",
+    "It knows nothing of cables or of what stands around the machine.",
+)
 
 
 @Parameter(name="*", group="A symmetric hexapod, in place of a joint table")
@@ -152,18 +158,18 @@ def new(
     if output.exists() and not force:
         raise InputError(f"{output} exists; choose another name, or replace it with --force")
     require_writable(output, joints)
-    hybrid = _hybrid_tables(stages)
-    if bool(joints) == (circles != Circles()) or (hybrid and not joints):
+    kind = _kind_keys(stages)
+    if bool(joints) == (circles != Circles()) or (not joints and stages != Stages()):
         raise InputError(
             "give either a joint table or, for a symmetric hexapod, its radii and angles; see --help"
         )
     if joints:
-        vectors = read_joints(joints, unit, 4 if hybrid else 6, first, legs_in, set_number, options)
+        legs = MECHANISMS[kind["kind"]].leg_count
+        vectors = read_joints(joints, unit, legs, first, legs_in, set_number, options)
     else:
         vectors = _symmetric_joints(circles)
-    plain = {
+    plain = kind | {
         "name": name or output.stem,
-        "kind": "hybrid" if hybrid else "hexapod",
         "unit": unit,
         "home": [0.0] * 6,
         "base_cone": cone,
@@ -171,15 +177,13 @@ def new(
         "leg_diameter": leg_diameter,
         "travel": dict.fromkeys(AXES, (0.0, 0.0)),
         "legs": _legs(vectors, rods, stroke),
-        **hybrid,
     }
     if resolution is not None:
         plain["resolution" if rods.crank is None else "angle_resolution"] = resolution
     rig = design.with_home(convert(plain, Rig, output), height)
 
-    remarks = [
-        f"Written by `poseloop new` from {Path(joints).name if joints else 'two radii and two angles'}."
-    ]
+    source = Path(joints).name if joints else "two radii and two angles"
+    remarks = [f"Written by `poseloop new` from {source}."]
     if travel:
         plain["travel"] = {axis: (-abs(end), abs(end)) for axis, end in zip(AXES, travel, strict=True)}
         rig = replace(rig, travel=convert(plain, Rig, output).travel)
@@ -193,10 +197,7 @@ def new(
             "Joints": f"within cones of {cone:g} degrees, which --cone sets",
             "Reachable": f"{reachable_share(rig):.1%} of the travel box",
         }
-        remarks.append(
-            "The travel is a proposal that is proved, and that keeps the joints within their cones."
-        )
-        remarks.append("It knows nothing of cables or of what stands around the machine.")
+        remarks += _PROPOSAL_REMARKS
     write_atomic(output, new_text(rig, remarks).encode())
     _summarise(rig, output, facts)
 
@@ -229,11 +230,12 @@ def _legs(vectors: dict[str, Floats], rods: Rods, stroke: Pair) -> list[dict[str
     return [common | {key: values[at].tolist() for key, values in vectors.items()} for at in range(len(up))]
 
 
-def _hybrid_tables(stages: Stages) -> dict[str, Any]:
+def _kind_keys(stages: Stages) -> dict[str, Any]:
     if stages == Stages():
-        return {}
+        return {"kind": "hexapod"}
     given = _all_of(stages, "a hybrid")
     return {
+        "kind": "hybrid",
         "stack_height": given["stack_height"],
         "lift": {"stroke": given["lift_stroke"], "home": sum(given["lift_stroke"]) / 2},
         "slides": [

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-import torch
 from cyclopts import Parameter
 from cyclopts.types import NonNegativeInt
-from threadpoolctl import threadpool_limits
 
 from poseloop.errors import InputError
 from poseloop.files import make_folder, write_atomic
+from poseloop_trainer.pipeline import on_one_thread
 from poseloop_trainer.reproduce import coefficients, networks, prediction, refinement, sg3
 from poseloop_trainer.reproduce.findings import Outcome
 from poseloop_trainer.reproduce.lab import Lab
@@ -50,9 +49,7 @@ def reproduce(
     make_folder(output)
 
     lab = Lab(seed)
-    # One thread always sums in the same order, and spends no CPU time on waiting.
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
+    with on_one_thread():
         for name in experiments or EXPERIMENTS:
             print(f"Running {name}", file=sys.stderr)
             outcome, image, plot = EXPERIMENTS[name](lab), io.BytesIO(), output / f"{name}.png"

@@ -51,12 +51,9 @@ def train(
     report
         Also write an HTML report.
     """
-    if report:
-        require_writable(report, Rig.locate(rig), log, output)
-
     columns = ("{task.description:<18}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with (
-        reporting_refusal(report, f"Training: {rig}"),
+        reporting_refusal(report, "Training", rig, log, output),
         Progress(*columns, console=Console(stderr=True)) as bars,
     ):
         machine = Rig.load(rig)

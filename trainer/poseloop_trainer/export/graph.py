@@ -1,6 +1,6 @@
 """Building an ONNX graph by writing arithmetic, or by running the kernel's source. Every tensor is (n, columns)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Union
@@ -67,6 +67,10 @@ class Graph:
         return Tensor(self, name)
 
 
+def _operator(name: str) -> Callable[..., "Tensor"]:
+    return lambda tensor, *others: tensor.apply(name, *others)
+
+
 @dataclass(frozen=True)
 class Tensor:
     """A value in a graph. Its operators add nodes."""
@@ -74,43 +78,24 @@ class Tensor:
     graph: Graph
     name: str
 
-    def __add__(self, other: Operand) -> "Tensor":
-        return self.graph.apply("Add", self, other)
+    def apply(self, operator: str, *others: Operand, **attributes: Any) -> "Tensor":
+        return self.graph.apply(operator, self, *others, **attributes)
 
-    def __sub__(self, other: Operand) -> "Tensor":
-        return self.graph.apply("Sub", self, other)
-
-    def __mul__(self, other: Operand) -> "Tensor":
-        return self.graph.apply("Mul", self, other)
-
-    __radd__, __rmul__ = __add__, __mul__
+    __add__ = __radd__ = _operator("Add")
+    __mul__ = __rmul__ = _operator("Mul")
+    __sub__ = _operator("Sub")
+    __truediv__ = _operator("Div")
+    __matmul__ = _operator("MatMul")
+    __neg__ = _operator("Neg")
 
     def __rsub__(self, other: Operand) -> "Tensor":
         return self.graph.apply("Sub", other, self)
 
-    def __truediv__(self, other: Operand) -> "Tensor":
-        return self.graph.apply("Div", self, other)
-
-    def __matmul__(self, other: Operand) -> "Tensor":
-        return self.graph.apply("MatMul", self, other)
-
-    def __neg__(self) -> "Tensor":
-        return self.graph.apply("Neg", self)
-
     def columns(self, *indices: int) -> "Tensor":
-        return self.graph.apply("Gather", self, self.graph.constant(indices, np.int64), axis=1)
+        return self.apply("Gather", self.graph.constant(indices, np.int64), axis=1)
 
     def sum(self) -> "Tensor":
-        return self.graph.apply("ReduceSum", self, self.graph.constant([1], np.int64))
-
-    def max(self) -> "Tensor":
-        return self.graph.apply("ReduceMax", self, axes=[1])
-
-    def min(self) -> "Tensor":
-        return self.graph.apply("ReduceMin", self, axes=[1])
-
-    def sqrt(self) -> "Tensor":
-        return self.graph.apply("Sqrt", self)
+        return self.apply("ReduceSum", self.graph.constant([1], np.int64))
 
 
 def join(*tensors: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poseloop import Rig
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, directions
 from poseloop.errors import InputError
 from poseloop.parts import MM_PER_UNIT, CrankLeg, LinearLeg, SliderLeg
 from poseloop.rig import GRAVITY
@@ -108,14 +108,8 @@ class _Model:
 
     def drive(self, body: _Body, index: int, axis: ArrayLike) -> None:
         kind = "hinge" if isinstance(self.rig.actuators[index], CrankLeg) else "slide"
-        _add(
-            body.element,
-            "joint",
-            name=f"q{index + 1}",
-            type=kind,
-            axis=axis,
-            armature=self._drive_mass(index),
-        )
+        mass = self._drive_mass(index)
+        _add(body.element, "joint", name=f"q{index + 1}", type=kind, axis=axis, armature=mass)
 
     def add_servos(self) -> None:
         """A control is q less its value at home. The joint and its force are true ones, whatever the scale."""
@@ -167,7 +161,7 @@ def _add_legs(model: _Model, carried: ElementTree.Element, own_joints: Floats) -
         model.bar(rod, anchor, joint)
         if isinstance(leg, LinearLeg):
             rod = model.link(rod, f"{name}_piston", joint)
-            model.drive(rod, index, (joint - anchor) / np.linalg.norm(joint - anchor))
+            model.drive(rod, index, directions(joint - anchor))
             model.bar(rod, (anchor + joint) / 2, joint)
         model.close_loop(name, rod, joint, carried, own_joints[index])
 

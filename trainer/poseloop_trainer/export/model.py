@@ -1,14 +1,13 @@
 """The ONNX model around the graph, checked against the solver before anyone gets it."""
 
 from dataclasses import dataclass
-from importlib.metadata import version
 
 import numpy as np
 import onnx
 from numpy.typing import DTypeLike
 from onnx.reference import ReferenceEvaluator
 
-from poseloop import Rig, Solver
+from poseloop import Rig, Solver, __version__
 from poseloop.arrays import Floats
 from poseloop.bundle import Bundle
 from poseloop.errors import PoseloopError
@@ -62,7 +61,7 @@ def _model(bundle: Bundle, dtype: DTypeLike) -> onnx.ModelProto:
         opset_imports=[onnx.helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="poseloop",
-        producer_version=version("poseloop"),
+        producer_version=__version__,
         doc_string="A first guess of x y z roll pitch yaw, in the rig's unit and degrees; unchecked.",
     )
     facts = {"rig": rig.name, "unit": rig.unit, "rotation": rig.rotation, "bundle_checksum": bundle.checksum}

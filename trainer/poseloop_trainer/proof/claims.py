@@ -40,8 +40,6 @@ class Accepted:
         strokes = self._limits(layout.STROKE_MIDDLE, layout.STROKE_REACH)
         #: As the geometry sees them.
         self.strokes = strokes * self._row(layout.GAIN)[:, None] + self._row(layout.OFFSET)[:, None]
-        self.stack_height = model[layout.STACK_HEIGHT] - model[layout.OFFSET + layout.ROW - 1]
-        self.upward = model[layout.BRANCH]
 
     def leg(self, index: int, slack: float = 0.0) -> Leg:
         """With its stroke longer by `slack` at each end."""
@@ -114,7 +112,9 @@ def _hybrid(mechanism: Hybrid, accepted: Accepted, worst_condition: float) -> li
     if mechanism.rig.yaw_guided:
         travel[5] = 0
         choices = [[*column, guide(_X, _Y), *legs[first:], *legs[:first]] for first in range(4)]
-    levelling = [Problem(choice, travel, "Ry*Rx*Rz", size, accepted.upward * _Z) for choice in choices]
+    levelling = [
+        Problem(choice, travel, "Ry*Rx*Rz", size, mechanism.model[layout.BRANCH] * _Z) for choice in choices
+    ]
 
     slides = [accepted.leg(index) for index in (4, 5, 6)] + [guide(point, _Z) for point in (0 * _X, _X, _Y)]
     planar = Problem(slides, limits * np.array([1, 1, 0, 0, 0, 1])[:, None], "Ry*Rx*Rz", size)
@@ -140,7 +140,9 @@ def _stage_limits(mechanism: Hybrid, accepted: Accepted, home_stage: Floats, hom
     # The module is (lift + stack - n_x x - n_y y) / n_z above the levelling stage, whose normal is n.
     upright = np.prod(np.cos(np.minimum(np.abs(turns[:2]).max(axis=1), 90) * DEGREE))
     sideways = np.sqrt(1 - upright**2) * np.hypot(*np.abs(accepted.travel[:2]).max(axis=1))
-    heights = np.outer(accepted.strokes[-1] + accepted.stack_height + [-sideways, sideways], [1, 1 / upright])
+    heights = np.outer(
+        accepted.strokes[-1] + mechanism.rig.stack_height + [-sideways, sideways], [1, 1 / upright]
+    )
     rise = accepted.travel[2] - [heights.max(), heights.min()]
 
     # No leg lets the levelling stage further than its own length, and no slide the planar stage.

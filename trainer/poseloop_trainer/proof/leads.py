@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poseloop import Rig
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, lengths
 from poseloop.rotations import DEGREE
 from poseloop_trainer.assembly import SINGULAR, reciprocal_conditions
 from poseloop_trainer.proof.claims import Accepted
@@ -61,7 +61,7 @@ class Leads:
         def nearness(poses: Floats, q: Floats) -> Floats:
             apart = (poses[:, 0] - poses[:, 1]) / mechanism.pose_scale
             apart[:, 3:] = 2 * np.sin(apart[:, 3:] / 2)  # a whole turn is the same pose
-            return np.asarray(_APART - np.linalg.norm(apart, axis=1))
+            return _APART - lengths(apart)
 
         return self._confirmed(pairs, nearness)
 
@@ -82,7 +82,7 @@ class Leads:
         q = space.values(states)
         ends, misfits = mechanism.settle(mechanism.anywhere(q, rng), q, steps=20)
         others = mechanism.states(mechanism.poses(ends, q), q)
-        outside = np.linalg.norm((others - space.clip(others))[:, :6] / mechanism.pose_scale, axis=1)
+        outside = lengths((others - space.clip(others))[:, :6] / mechanism.pose_scale)
         outside += misfits + (mechanism.branch_errors(others[:, :6], q) / self._q_scale).max(axis=1)
         outside[mechanism.distances(states[:, :6], others[:, :6], q) < _APART] = np.inf
         return self.twins(np.stack([states, others], axis=1)[np.argsort(outside)[:MOST_LEADS]])
@@ -106,13 +106,9 @@ class Leads:
     ) -> tuple[Floats, Floats]:
         """The rows that come to meet every condition. With q among the unknowns, each limit is a straight line."""
         mechanism, (count, group) = self._mechanism, poses.shape[:2]
-        scale, equations = (
-            np.append([mechanism.pose_scale] * group, self._q_scale),
-            group * mechanism.equations,
-        )
-        low, high = (
-            np.vstack([*[np.column_stack([space.low, space.high])[:6]] * group, space.strokes]).T / scale
-        )
+        scale = np.append([mechanism.pose_scale] * group, self._q_scale)
+        low, high = np.vstack([*[space.box[:6]] * group, space.strokes]).T / scale
+        equations = group * mechanism.equations
 
         def unpacked(x: Floats) -> tuple[Floats, Floats]:
             poses, q = np.split(x * scale, [6 * group], axis=1)
@@ -146,8 +142,8 @@ class Leads:
         legs, moves = self._mechanism.legs, self._opening_gains != 0
         if not moves.any():
             return np.empty((len(poses), 0))
-        anchors, lengths = legs.rods(q)
-        along = (self._mechanism.platform_joints(poses, q) - anchors) / lengths[..., None]
+        anchors, rods = legs.rods(q)
+        along = (self._mechanism.platform_joints(poses, q) - anchors) / rods[..., None]
         shortfalls = least_openings - legs.slopes_by_q(along, q) * self._opening_gains
         return np.asarray(shortfalls[..., moves].reshape(len(poses), -1))
 

@@ -22,9 +22,8 @@ _DEPTH = 24  # the column that counts a box's splits
 
 @cache
 def fastest_build() -> ModuleType:
-    return import_module(
-        f"poseloop_trainer.proof.boxes_{'avx2' if 'avx2' in instruction_sets() else 'baseline'}"
-    )
+    build = "avx2" if "avx2" in instruction_sets() else "baseline"
+    return import_module(f"poseloop_trainer.proof.boxes_{build}")
 
 
 def first_box(scaled: dict[str, Any]) -> Floats:

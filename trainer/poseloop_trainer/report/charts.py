@@ -20,7 +20,7 @@ def svg(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def curves(series: Mapping[str, ArrayLike], x: str, y: str, log: bool) -> bytes:
+def curves(series: Mapping[str, ArrayLike], x: str, y: str, log: bool = False) -> bytes:
     figure, axes = _blank(x, y)
     for label, values in series.items():
         axes.plot(np.asarray(values), label=_literal(label))
@@ -49,11 +49,11 @@ def histogram(series: Mapping[str, ArrayLike], x: str, log: bool) -> bytes:
 
 
 def bars(counts: ArrayLike, x: str) -> bytes:
+    """`counts[i]` is how often `x` was i."""
     figure, axes = _blank(x, "count")
     heights = np.asarray(counts)
-    axes.bar_label(
-        axes.bar(np.arange(len(heights)), heights), [f"{each:,.0f}" if each else "" for each in heights]
-    )
+    labels = [f"{each:,.0f}" if each else "" for each in heights]
+    axes.bar_label(axes.bar(np.arange(len(heights)), heights), labels)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return svg(figure)
 

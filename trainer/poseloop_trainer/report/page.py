@@ -6,17 +6,15 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from html import escape
-from importlib.metadata import version
 from pathlib import Path
 from string import Template
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop import Rig
+from poseloop import Rig, __version__
 from poseloop.errors import InputError
 from poseloop.files import StrPath, write_atomic
-from poseloop.parts import AXES
 from poseloop_trainer.report import charts, workspace
 
 _HERE = Path(__file__).parent
@@ -54,66 +52,47 @@ class HtmlReport:
     def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         lines = [f"<tr>{_cells('td', row)}</tr>" for row in rows]
         table = f"<table><thead><tr>{_cells('th', header)}</tr></thead>{''.join(lines)}</table>"
-        style = "wide" if len(header) > _HALF_WIDTH_COLUMNS else ""
-        if len(lines) > _SHORT_ROWS:
-            self._long_tables.append(_section(title, table, f"long {style}"))
-        else:
-            self._add(title, table, style)
+        styles = {"long": len(lines) > _SHORT_ROWS, "wide": len(header) > _HALF_WIDTH_COLUMNS}
+        self._add(title, table, " ".join(filter(styles.get, styles)))
 
-    def curves(self, title: str, series: Mapping[str, ArrayLike], x: str, y: str, log: bool = False) -> None:
-        self._chart(title, charts.curves(series, x, y, log))
-
-    def histogram(self, title: str, series: Mapping[str, ArrayLike], x: str, log: bool = False) -> None:
-        self._chart(title, charts.histogram(series, x, log))
-
-    def bars(self, title: str, counts: ArrayLike, x: str) -> None:
-        """`counts[i]` is how often `x` was i."""
-        self._chart(title, charts.bars(counts, x))
+    def chart(self, title: str, svg: bytes, style: str = "") -> None:
+        source = base64.b64encode(svg).decode()
+        self._add(title, f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{source}">', style)
 
     def save(self, path: StrPath) -> None:
-        whole, script = HtmlReport(self._title), (_HERE / "view.js").read_text()
-        whole._sections = [*self._sections]
+        """Once, at the end."""
+        script = (_HERE / "view.js").read_text()
         if self._rig:
-            whole._describe(self._rig, self._poses)
+            self._describe(self._rig)
         page = Template((_HERE / "page.html").read_text()).substitute(
             title=escape(self._title),
-            version=version("poseloop"),
+            version=__version__,
             date=datetime.now().astimezone().isoformat(" ", "seconds"),
             verdict=self._verdict,
-            sections="\n".join(whole._sections + self._long_tables),
+            sections="\n".join(self._sections + self._long_tables),
             script=f"<script>{script}</script>" if self._rig else "",
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
         write_atomic(path, page.encode(errors="replace"))
 
-    def _describe(self, rig: Rig, poses: Mapping[str, ArrayLike]) -> None:
-        views = [(name, _lines(rig, pose)) for name, pose in {"home": rig.home, **poses}.items()]
+    def _describe(self, rig: Rig) -> None:
+        views = [(name, _lines(rig, pose)) for name, pose in {"home": rig.home, **self._poses}.items()]
         self._sections.insert(1, _VIEW.format(views=escape(json.dumps(views))))
-        units = [rig.unit] * 3 + ["deg"] * 3
-        rows = zip(AXES, units, rig.home, *rig.bounds.T, strict=True)
-        self.table(
-            f"Travel of this {rig.kind}, turning by {rig.rotation}",
-            ["axis", "unit", "home", "from", "to"],
-            rows,
-        )
+        rows = zip(rig.pose_headings, rig.home, *rig.bounds.T, strict=True)
+        title = f"Travel of this {rig.kind}, turning by {rig.rotation}"
+        self.table(title, ["axis", "home", "from", "to"], rows)
         try:
             conditions = workspace.sampled_conditions(rig)
         except InputError as empty:  # a report on a refused rig must still be written
             return self.facts("Workspace", {"Not drawn": empty})
         wide = bool(conditions.max() > 10 * conditions.min())
-        self.histogram("Conditioning over the workspace", {"": conditions}, x="condition number", log=wide)
-        self._chart("Workspace slices through home (grey is out of stroke)", workspace.slices(rig), "wide")
-
-    def _chart(self, title: str, svg: bytes, style: str = "") -> None:
-        source = base64.b64encode(svg).decode()
-        self._add(title, f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{source}">', style)
+        spread = charts.histogram({"": conditions}, "condition number", log=wide)
+        self.chart("Conditioning over the workspace", spread)
+        self.chart("Workspace slices through home (grey is out of stroke)", workspace.slices(rig), "wide")
 
     def _add(self, title: str, body: str, style: str = "") -> None:
-        self._sections.append(_section(title, body, style))
-
-
-def _section(title: str, body: str, style: str) -> str:
-    return f'<section class="{style}"><h2>{escape(title)}</h2>{body}</section>'
+        sections = self._long_tables if "long" in style else self._sections
+        sections.append(f'<section class="{style}"><h2>{escape(title)}</h2>{body}</section>')
 
 
 def _lines(rig: Rig, given: ArrayLike) -> dict[str, object]:

@@ -7,7 +7,6 @@ from matplotlib.ticker import LogFormatter
 
 from poseloop import Rig
 from poseloop.arrays import Floats
-from poseloop.parts import AXES
 from poseloop_trainer.assembly import reciprocal_conditions
 from poseloop_trainer.report.charts import svg
 from poseloop_trainer.samples import Workspace, sample_workspace
@@ -36,17 +35,12 @@ def slices(rig: Rig) -> bytes:
     figure = Figure(figsize=(12, 6.4), layout="constrained")
     for number, (plane, image) in enumerate(zip(_PLANES, images, strict=True), 1):
         axes = figure.add_subplot(2, 3, number, facecolor="#d9dde2")
-        across, up = (f"{AXES[axis]} ({rig.unit if axis < 3 else 'deg'})" for axis in plane)
-        axes.set(xlabel=across, ylabel=up)
+        axes.set(xlabel=rig.pose_headings[plane[0]], ylabel=rig.pose_headings[plane[1]])
         # An axis with no travel still needs a width to be drawn.
-        (left, right), (bottom, top) = (rig.bounds[axis] + [-1e-6, 1e-6] for axis in plane)
+        (left, right), (bottom, top) = rig.bounds[list(plane)] + [-1e-6, 1e-6]
+        extent = left, right, bottom, top
         drawn = axes.imshow(
-            image,
-            norm=scale,
-            origin="lower",
-            aspect="auto",
-            extent=(left, right, bottom, top),
-            interpolation="none",
+            image, norm=scale, origin="lower", aspect="auto", extent=extent, interpolation="none"
         )
     bar = figure.colorbar(drawn, ax=figure.axes, label="condition number", format=LogFormatter())
     bar.ax.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from poseloop import Solver
 from poseloop_trainer.reproduce.findings import Outcome, PaperClaim, Table, panels
 from poseloop_trainer.reproduce.lab import STEWART, TRAINING_SAMPLES, Lab
-from poseloop_trainer.reproduce.refinement import TABLE_3
+from poseloop_trainer.reproduce.newtons import TABLE_3
 from poseloop_trainer.samples import sample_workspace
 from poseloop_trainer.training.genetic import Coefficients, Scorer, evolve
 
@@ -26,45 +24,35 @@ def table_3(lab: Lab) -> Outcome:
     # Steps to spare, so that slow coefficients are charged for their steps and not as failures.
     design = solver.bundle.changed(budget=24)
     training, test = (sample_workspace(solver.rig, TRAINING_SAMPLES, rng)[1] for _ in range(2))
-    score = Scorer(design, training)
+    score, plain, generations = Scorer(design, training), Coefficients(), lab.steps(_GENERATIONS)
 
     def tuned(least_downhill: int) -> tuple[Coefficients, list[float]]:
         def as_in_paper(genes: Coefficients) -> Coefficients:
             return replace(genes, reuse_steps=(), downhill_steps=max(genes.downhill_steps, least_downhill))
 
-        best, history = evolve(
-            lambda genes: score(as_in_paper(genes)), lab.steps(_GENERATIONS), rng, founders=[Coefficients()]
-        )
+        best, history = evolve(lambda genes: score(as_in_paper(genes)), generations, rng, founders=[plain])
         return as_in_paper(best), history
 
     runs = {"GA": tuned(0), "GA, M at least 1": tuned(1)}
     entries = {
-        "Table 3": Coefficients(tuple(TABLE_3.factors), tuple(TABLE_3.shrink), TABLE_3.downhill_steps),
-        "plain Newton": Coefficients(),
+        "Table 3": TABLE_3,
+        "plain Newton": plain,
         **{name: best for name, (best, _) in runs.items()},
         "poseloop": _shipped(solver),
     }
     work = {name: Scorer(design, test)(entry) for name, entry in entries.items()}
     rows = []
     for name, entry in entries.items():
-        lists = (" ".join(f"{value:.2f}" for value in values) for values in (entry.factors, entry.shrink))
-        steps = Solver(entry.apply(design)).solve(test).iterations.mean()
-        rows.append(
-            [
-                name,
-                entry.downhill_steps,
-                steps,
-                round(work[name]),
-                *(text if entry.downhill_steps else "unused" for text in lists),
-            ]
-        )
+        lists = [" ".join(f"{value:.2f}" for value in values) for values in (entry.factors, entry.shrink)]
+        steps, used = Solver(entry.apply(design)).solve(test).iterations.mean(), entry.downhill_steps
+        rows.append([name, used, steps, round(work[name]), *(lists if used else ["unused"] * 2)])
     table = Table(
         "On the compiled kernel and the checked travel, from the trained network's guess. The score is counted "
         "arithmetic, not time, on poses that the GA did not see. poseloop's own GA may also reuse a Jacobian.",
         ["", "M", "mean steps", "operations", "factors", "shrink ratios"],
         rows,
     )
-    outside = int(np.sum((TABLE_3.factors < _FACTOR_BOUNDS[0]) | (TABLE_3.factors > _FACTOR_BOUNDS[1])))
+    outside = sum(not _FACTOR_BOUNDS[0] <= factor <= _FACTOR_BOUNDS[1] for factor in TABLE_3.factors)
     claims = [
         PaperClaim(
             "Table 3 is a solution of eq. 14.",
@@ -83,8 +71,8 @@ def table_3(lab: Lab) -> Outcome:
     figure, (scores, factors) = panels("Table 3: the genetic algorithm", 2)
     for name, (_, history) in runs.items():
         scores.plot(history, label=name)
-    scores.axhline(score(entries["Table 3"]), color="grey", linestyle="--", label="Table 3")
-    scores.axhline(score(entries["plain Newton"]), color="black", linestyle=":", label="plain Newton")
+    scores.axhline(score(TABLE_3), color="grey", linestyle="--", label="Table 3")
+    scores.axhline(score(plain), color="black", linestyle=":", label="plain Newton")
     scores.set(xlabel="generation", ylabel="operations a pose, best of the population")
     factors.axhspan(*_FACTOR_BOUNDS, alpha=0.15, label="bounds of eq. 14")
     factors.plot(range(1, 9), TABLE_3.factors, "s", color="grey", label="Table 3")

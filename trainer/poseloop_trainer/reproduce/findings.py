@@ -50,9 +50,8 @@ class Outcome:
 
     def markdown(self) -> str:
         tables = (table.markdown() for table in self.tables)
-        return "\n\n".join(
-            [f"## {self.title}", *tables, "\n".join(claim.markdown() for claim in self.claims)]
-        )
+        claims = "\n".join(claim.markdown() for claim in self.claims)
+        return "\n\n".join([f"## {self.title}", *tables, claims])
 
 
 def panels(title: str, count: int) -> tuple[Figure, list[Axes]]:

@@ -14,7 +14,8 @@ from poseloop_trainer import pipeline
 from poseloop_trainer.reproduce.newtons import DualQuaternions
 from poseloop_trainer.training.dq_network import features, train_network
 
-STEWART = "ybt6-250"
+STEWART = Rig.load("ybt6-250")
+DUAL_QUATERNIONS = DualQuaternions(STEWART)
 
 # The Stewart paper's sample counts, and the box that it draws them from.
 TRAINING_SAMPLES = 4096
@@ -33,6 +34,8 @@ class Region:
     reach: Floats
     training: Floats
     test: Floats
+    inputs: Floats  # the scaled leg lengths of `training`
+    test_inputs: Floats
     guesses: Floats
     weights: int
 
@@ -52,35 +55,28 @@ class Lab:
     def steps(self, full: int) -> int:
         return max(2, round(full * self.effort))
 
-    def solver(self, name: str) -> Solver:
+    def solver(self, rig: Rig) -> Solver:
         """The product itself, trained as `poseloop train` does."""
-        if name not in self.solvers:
-            self.solvers[name] = Solver(pipeline.train(Rig.load(name), self.seed).bundle)
-        return self.solvers[name]
+        if rig.name not in self.solvers:
+            self.solvers[rig.name] = Solver(pipeline.train(rig, self.seed).bundle)
+        return self.solvers[rig.name]
 
     @cached_property
     def regions(self) -> tuple[Region, Region]:
         """The paper's box, then the shipped rig's travel."""
-        travel = Rig.load(STEWART).bounds[:, 1]
+        travel = STEWART.bounds[:, 1]
         return self._region("the paper's box", PAPER_BOX), self._region("the checked travel", travel)
 
     def _region(self, name: str, reach: Floats) -> Region:
-        rig, rng = Rig.load(STEWART), self.rng(name)
-        training, test = (
-            rng.uniform(-reach, reach, (count, 6)) for count in (TRAINING_SAMPLES, TEST_SAMPLES)
-        )
-        scale, equations = min_max(rig.inverse(training)), DualQuaternions(rig)
-        network, _ = train_network(
-            scale(rig.inverse(training)),
-            equations.start(training),
-            HIDDEN,
-            1,
-            self.steps(_NETWORK_STEPS),
-            rng,
-        )
-        outputs = network(features(torch.from_numpy(scale(rig.inverse(test))))).detach().numpy()
+        rng = self.rng(name)
+        training, test = (rng.uniform(-reach, reach, (n, 6)) for n in (TRAINING_SAMPLES, TEST_SAMPLES))
+        scale = min_max(STEWART.inverse(training))
+        inputs, test_inputs = scale(STEWART.inverse(training)), scale(STEWART.inverse(test))
+        targets = DUAL_QUATERNIONS.start(training)
+        network, _ = train_network(inputs, targets, HIDDEN, 1, self.steps(_NETWORK_STEPS), rng)
+        guesses = DUAL_QUATERNIONS.poses(network(features(torch.from_numpy(test_inputs))).detach().numpy())
         weights = sum(parameter.numel() for parameter in network.parameters())
-        return Region(name, reach, training, test, equations.poses(outputs), weights)
+        return Region(name, reach, training, test, inputs, test_inputs, guesses, weights)
 
 
 def min_max(samples: Floats) -> Callable[[Floats], Floats]:

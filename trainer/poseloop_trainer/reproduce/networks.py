@@ -2,39 +2,33 @@
 
 import numpy as np
 
-from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.parts import AXES
 from poseloop_trainer.reproduce.findings import Outcome, PaperClaim, Table, panels
-from poseloop_trainer.reproduce.lab import HIDDEN, STEWART, TEST_SAMPLES, Lab, Region, min_max
-from poseloop_trainer.reproduce.newtons import DualQuaternions, iterate, newton
+from poseloop_trainer.reproduce.lab import DUAL_QUATERNIONS, HIDDEN, STEWART, TEST_SAMPLES, Lab, Region
+from poseloop_trainer.reproduce.newtons import iterate, newton
 from poseloop_trainer.training.levenberg import fit_network
 
 METRICS = ("R2", "MAE", "MAPE %", "RMSE", "MSE")
 
 # Table 7, with its rows put in the order x y z roll pitch yaw.
-_PRINTED = {
-    "BPNN": np.array(
-        [
-            [0.991, 0.045, 11.681, 0.058, 0.003],
-            [0.968, 0.067, 15.772, 0.110, 0.012],
-            [0.987, 0.052, 12.955, 0.070, 0.005],
-            [0.982, 0.051, 12.693, 0.083, 0.007],
-            [0.994, 0.032, 6.769, 0.046, 0.002],
-            [0.991, 0.043, 10.036, 0.059, 0.004],
-        ]
-    ),
-    "DQ-BPNN": np.array(
-        [
-            [0.992, 0.041, 8.663, 0.054, 0.0029],
-            [0.987, 0.051, 12.326, 0.069, 0.005],
-            [0.993, 0.038, 8.390, 0.049, 0.002],
-            [0.999, 0.018, 3.827, 0.023, 0.001],
-            [0.999, 0.015, 3.074, 0.019, 0.001],
-            [0.999, 0.018, 4.075, 0.023, 0.001],
-        ]
-    ),
-}
+_BPNN = [
+    [0.991, 0.045, 11.681, 0.058, 0.003],
+    [0.968, 0.067, 15.772, 0.110, 0.012],
+    [0.987, 0.052, 12.955, 0.070, 0.005],
+    [0.982, 0.051, 12.693, 0.083, 0.007],
+    [0.994, 0.032, 6.769, 0.046, 0.002],
+    [0.991, 0.043, 10.036, 0.059, 0.004],
+]
+_DQ_BPNN = [
+    [0.992, 0.041, 8.663, 0.054, 0.0029],
+    [0.987, 0.051, 12.326, 0.069, 0.005],
+    [0.993, 0.038, 8.390, 0.049, 0.002],
+    [0.999, 0.018, 3.827, 0.023, 0.001],
+    [0.999, 0.015, 3.074, 0.019, 0.001],
+    [0.999, 0.018, 4.075, 0.023, 0.001],
+]
+_PRINTED = {"BPNN": np.array(_BPNN), "DQ-BPNN": np.array(_DQ_BPNN)}
 _RMSE = METRICS.index("RMSE")
 _PLAIN_STEPS = 60
 
@@ -44,21 +38,18 @@ def metrics(guesses: Floats, truth: Floats) -> Floats:
     errors = np.abs(guesses - truth)
     squared = np.mean(errors**2, axis=0)
     relative = 100 * np.mean(errors / np.abs(truth), axis=0)
-    return np.stack(
-        [1 - squared / truth.var(axis=0), errors.mean(axis=0), relative, squared**0.5, squared], 1
-    )
+    fit = 1 - squared / truth.var(axis=0)
+    return np.column_stack([fit, errors.mean(axis=0), relative, squared**0.5, squared])
 
 
 def _scores(lab: Lab, region: Region) -> tuple[dict[str, Floats], int]:
     """Both networks' metrics, with poses scaled to [-1, 1], and the plain network's number of weights."""
-    rig = Rig.load(STEWART)
-    scale = min_max(rig.inverse(region.training))
-    inputs = scale(rig.inverse(region.training))
-    plain, _ = fit_network(inputs, region.training, HIDDEN, lab.rng("BPNN"), lab.steps(_PLAIN_STEPS))
-    guesses = {"BPNN": plain(scale(rig.inverse(region.test))), "DQ-BPNN": region.guesses}
-    scores = {
-        name: metrics(poses / region.reach, region.test / region.reach) for name, poses in guesses.items()
-    }
+    plain, _ = fit_network(region.inputs, region.training, HIDDEN, lab.rng("BPNN"), lab.steps(_PLAIN_STEPS))
+    guesses, truth = (
+        {"BPNN": plain(region.test_inputs), "DQ-BPNN": region.guesses},
+        region.test / region.reach,
+    )
+    scores = {name: metrics(poses / region.reach, truth) for name, poses in guesses.items()}
     return scores, plain.weights.size
 
 
@@ -75,8 +66,7 @@ def _table(caption: str, scores: dict[str, Floats], printed: bool) -> Table:
 
 def _twin_share(region: Region) -> float:
     """The share of test poses for which Newton from home reaches another pose in the same box."""
-    rig = Rig.load(STEWART)
-    found, _ = iterate(DualQuaternions(rig), newton, np.zeros_like(region.test), rig.inverse(region.test))
+    found, _ = iterate(DUAL_QUATERNIONS, newton, np.zeros_like(region.test), STEWART.inverse(region.test))
     other = np.abs(found - region.test).max(axis=1) > 1e-3
     return float(np.mean(other & np.all(np.abs(found) <= region.reach, axis=1)))
 

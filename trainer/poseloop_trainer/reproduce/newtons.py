@@ -1,18 +1,19 @@
 """The Newton methods that the Stewart paper compares, in NumPy, for many poses at once.
 
-All work on the same equations, so their times compare the methods and not their implementations.
+All work on the same equations, so their times compare the methods and not their implementations. Those are
+F(x) = 0 for n sets of leg lengths, where F starts with half the error in each squared length.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from poseloop import Rig
 from poseloop.arrays import Floats
-from poseloop.rotations import DEGREE, euler_angles, rotation_axes, rotation_matrices
+from poseloop.rotations import DEGREE, euler_angles, quaternion_matrices, rotation_axes
+from poseloop_trainer.training.genetic import Coefficients
+from poseloop_trainer.training.working_frame import from_motions
 
 TOLERANCE = 1e-9  # on each leg's length, in the rig's unit
 MAX_STEPS = 50
@@ -22,24 +23,18 @@ _MAX_SHRINKS = 10
 # A step this many times its residual means a singular Jacobian.
 _SINGULAR_GAIN = 1e6
 
-
-class Equations(Protocol):
-    """F(x) = 0 for n sets of leg lengths. F starts with half the error in each squared length."""
-
-    size: float
-
-    def start(self, poses: Floats) -> Floats: ...
-    def poses(self, x: Floats) -> Floats: ...
-    def errors(self, x: Floats, lengths: Floats) -> Floats: ...
-    def jacobians(self, x: Floats) -> Floats: ...
+TABLE_3 = Coefficients(
+    factors=(0.859, 1.06, 0.94, 1.07, 0.75, 1.16, 0.9, 0.755),
+    shrink=(0.43, 0.35, 0.68, 0.849, 0.525, 0.955, 0.523, 0.488),
+    downhill_steps=1,
+)
 
 
 def _left(q: Floats) -> Floats:
     """(..., 4, 4): the matrix of multiplying by the quaternion q from the left."""
     w, x, y, z = np.moveaxis(q, -1, 0)
-    return np.moveaxis(
-        np.array([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]]), (0, 1), (-2, -1)
-    )
+    rows = np.array([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]])
+    return np.moveaxis(rows, (0, 1), (-2, -1))
 
 
 def _right(q: Floats) -> Floats:
@@ -47,10 +42,6 @@ def _right(q: Floats) -> Floats:
     matrix = _left(q)
     matrix[..., 1:, 1:] = matrix[..., 1:, 1:].mT.copy()
     return matrix
-
-
-def _pure(vectors: Floats) -> Floats:
-    return np.insert(vectors, 0, 0.0, axis=-1)
 
 
 class DualQuaternions:
@@ -61,22 +52,19 @@ class DualQuaternions:
 
     def __init__(self, rig: Rig) -> None:
         self.rig, self.size = rig, rig.mechanism.size
-        platform = _pure(rig.mechanism.legs.joints / self.size)
-        base = _pure(rig.mechanism.legs.bases / self.size)
+        ends = np.stack([rig.mechanism.legs.joints, rig.mechanism.legs.bases])
+        platform, base = np.insert(ends / self.size, 0, 0.0, axis=-1)
         legs = np.dstack([_right(platform) - _left(base), np.tile(2 * np.eye(4), (6, 1, 1))])
         constraints = [np.kron([[1, 0], [0, 0]], np.eye(4)), np.kron([[0, 1], [1, 0]], np.eye(4))]
         self._forms = np.concatenate([legs.mT @ legs, constraints]).reshape(64, 8).T
 
     def start(self, poses: Floats) -> Floats:
-        turn = Rotation.from_matrix(self.rig.mechanism.turns(poses))
-        real = np.roll(turn.as_quat(canonical=True), 1, axis=1)
-        return np.hstack([real, np.einsum("nij,nj->ni", _left(_pure(poses[:, :3] / self.size)), real) / 2])
+        return from_motions(self.rig.mechanism.turns(poses), poses[:, :3] / self.size)
 
     def poses(self, x: Floats) -> Floats:
         x = x / np.linalg.norm(x[:, :4], axis=1, keepdims=True)
-        turn = (_left(x[:, :4]) @ _right(x[:, :4]).mT)[:, 1:, 1:]
         position = 2 * self.size * np.einsum("nji,nj->ni", _right(x[:, :4]), x[:, 4:])[:, 1:]
-        return np.hstack([position, euler_angles(turn, self.rig.rotation)])
+        return np.hstack([position, euler_angles(quaternion_matrices(x[:, :4]), self.rig.rotation)])
 
     def errors(self, x: Floats, lengths: Floats) -> Floats:
         errors: Floats = np.einsum("nij,nj->ni", self.jacobians(x), x)
@@ -104,7 +92,7 @@ class RotationMatrices:
         return np.asarray(x * self._scale)
 
     def _arms(self, x: Floats) -> Floats:
-        return np.asarray(self._platform @ rotation_matrices(x[:, 3:] / DEGREE, self.rig.rotation).mT)
+        return np.asarray(self._platform @ self.rig.mechanism.turns(self.poses(x)).mT)
 
     def errors(self, x: Floats, lengths: Floats) -> Floats:
         legs = x[:, None, :3] + self._arms(x) - self._base
@@ -115,6 +103,9 @@ class RotationMatrices:
         legs = x[:, None, :3] + arms - self._base
         axes = rotation_axes(x[:, 3:] / DEGREE, self.rig.rotation)
         return np.dstack([legs, np.cross(arms, legs) @ axes])
+
+
+Equations = DualQuaternions | RotationMatrices
 
 
 @dataclass
@@ -160,7 +151,7 @@ def quasi_newton(now: Iterate) -> None:
     now.inverse += (s - predicted) @ (s.mT @ now.inverse) / (s.mT @ predicted)
 
 
-def _shrinking_step(now: Iterate, step: Floats, ratios: Floats | float) -> None:
+def _shrinking_step(now: Iterate, step: Floats, ratios: tuple[float, ...] | float) -> None:
     """Take the step, multiplied by `ratios` as often as it takes for the residual to fall."""
     start, before = now.x, np.linalg.norm(now.errors, axis=1)
     now.move_to(start - step)
@@ -191,23 +182,16 @@ def qmn_m(now: Iterate) -> None:
     now.move_to(now.x - _solve(now.guarded_jacobians(midpoint), now.errors))
 
 
-@dataclass(frozen=True)
-class CMsfndNr:
-    """Eq. 11 to 13: `downhill_steps` steps scaled by component, then Newton; guarded where singular."""
-
-    factors: Floats
-    shrink: Floats
-    downhill_steps: int
-
-    def __call__(self, now: Iterate) -> None:
-        step = _solve(now.equations.jacobians(now.x), now.errors)
-        singular = np.abs(step).max(axis=1) > _SINGULAR_GAIN * np.abs(now.errors).max(axis=1)
-        if singular.any():
-            step[singular] = _solve(now.guarded_jacobians(now.x), now.errors)[singular]
-        if now.step < self.downhill_steps:
-            _shrinking_step(now, step * self.factors, self.shrink)
-        else:
-            now.move_to(now.x - step)
+def c_msfnd_nr(now: Iterate) -> None:
+    """Eq. 11 to 13, with Table 3: downhill steps scaled by component, then Newton; guarded where singular."""
+    step = _solve(now.equations.jacobians(now.x), now.errors)
+    singular = np.abs(step).max(axis=1) > _SINGULAR_GAIN * np.abs(now.errors).max(axis=1)
+    if singular.any():
+        step[singular] = _solve(now.guarded_jacobians(now.x), now.errors)[singular]
+    if now.step < TABLE_3.downhill_steps:
+        _shrinking_step(now, step * TABLE_3.factors, TABLE_3.shrink)
+    else:
+        now.move_to(now.x - step)
 
 
 def iterate(equations: Equations, method: Method, starts: Floats, q: Floats) -> tuple[Floats, Floats]:

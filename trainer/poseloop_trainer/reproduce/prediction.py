@@ -35,18 +35,14 @@ def tables_5_and_9(lab: Lab) -> Outcome:
     solver, rng = lab.solver(STEWART), lab.rng("ARMA")
     figure, axes = panels("Table 9: error of the one-step prediction of x", 2)
     tables = []
-    for counted, source, panel in zip(
-        (False, True), ("exact leg lengths", "1 um encoder counts"), axes, strict=True
-    ):
+    for counted, panel in zip((False, True), axes, strict=True):
+        source = "1 um encoder counts" if counted else "exact leg lengths"
         fitted, tested = _recording(solver, counted, rng), _recording(solver, counted, rng)
         models = [select_order(series) for series in fitted.T]
-        errors = np.array(
-            [
-                [_LINEAR.errors(series), model.errors(series)]
-                for model, series in zip(models, tested.T, strict=True)
-            ]
-        )
-        errors = errors[..., _SETTLING:]
+        pairs = zip(models, tested.T, strict=True)
+        errors = np.array([[_LINEAR.errors(each), model.errors(each)] for model, each in pairs])[
+            ..., _SETTLING:
+        ]
         linear, arma = np.abs(errors).max(axis=2).T
         orders, gains = [model.order for model in models], 1 - arma / linear
         caption = (

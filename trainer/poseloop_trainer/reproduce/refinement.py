@@ -5,25 +5,26 @@ from operator import itemgetter
 
 import numpy as np
 
-from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop_trainer.reproduce import newtons
 from poseloop_trainer.reproduce.findings import Outcome, PaperClaim, Table, panels
-from poseloop_trainer.reproduce.lab import STEWART, TEST_SAMPLES, Lab, Region, microseconds_each
-from poseloop_trainer.reproduce.newtons import CMsfndNr, DualQuaternions, RotationMatrices, iterate
-
-TABLE_3 = CMsfndNr(
-    factors=np.array([0.859, 1.06, 0.94, 1.07, 0.75, 1.16, 0.9, 0.755]),
-    shrink=np.array([0.43, 0.35, 0.68, 0.849, 0.525, 0.955, 0.523, 0.488]),
-    downhill_steps=1,
+from poseloop_trainer.reproduce.lab import (
+    DUAL_QUATERNIONS,
+    STEWART,
+    TEST_SAMPLES,
+    Lab,
+    Region,
+    microseconds_each,
 )
+from poseloop_trainer.reproduce.newtons import RotationMatrices, iterate
+
 METHODS: dict[str, newtons.Method] = {
     "Newton-Raphson": newtons.newton,
     "quasi-Newton": newtons.quasi_newton,
     "downhill": newtons.downhill,
     "PC-M": newtons.pc_m,
     "QMn-M": newtons.qmn_m,
-    "C-MSFND-NR": TABLE_3,
+    "C-MSFND-NR": newtons.c_msfnd_nr,
 }
 
 # Table 4, with the position put first. It lists the first three methods as failing every case.
@@ -47,19 +48,17 @@ def _same(found: Floats, truth: Floats) -> np.ndarray:
 
 
 def table_4(lab: Lab) -> Outcome:
-    rig = Rig.load(STEWART)
-    q = rig.inverse(ANSWERS)
+    q = STEWART.inverse(ANSWERS)
     rows, listed, converged = [], [], []
     for number, (name, method) in enumerate(METHODS.items()):
-        found, steps = iterate(DualQuaternions(rig), method, STARTS, q)
+        found, steps = iterate(DUAL_QUATERNIONS, method, STARTS, q)
         listed.append(_same(found, ANSWERS))
         converged.append(np.isfinite(steps))
         printed = "fails" if number < _PRINTED_FAILURES else "listed pose"
         for case, pose in enumerate(found):
             ours = "listed pose" if listed[-1][case] else "another pose" if converged[-1][case] else "fails"
-            rows.append(
-                [case + 1, name, printed, ours, steps[case], " ".join(f"{value:z.2f}" for value in pose)]
-            )
+            numbers = " ".join(f"{value:z.2f}" for value in pose)
+            rows.append([case + 1, name, printed, ours, steps[case], numbers])
     table = Table(
         "From the paper's starts, on the leg lengths of its answers. C-MSFND-NR has the coefficients of Table 3.",
         ["case", "method", "paper", "here", "steps", "x y z roll pitch yaw"],
@@ -67,10 +66,10 @@ def table_4(lab: Lab) -> Outcome:
     )
 
     figure, (panel,) = panels("Table 4: each start lies across a singularity", 1)
-    mechanism, shares, crossed = rig.mechanism, np.linspace(0, 1, 101), 0
+    mechanism, shares, crossed = STEWART.mechanism, np.linspace(0, 1, 101), 0
     for case, (start, answer) in enumerate(zip(STARTS, ANSWERS, strict=True), 1):
         line = start + shares[:, None] * (answer - start)
-        determinants = np.linalg.det(mechanism.holding_jacobians(line, rig.inverse(line)))
+        determinants = np.linalg.det(mechanism.holding_jacobians(line, STEWART.inverse(line)))
         crossed += int(determinants[0] * determinants[-1] < 0)
         panel.plot(shares, determinants, label=f"case {case}")
     panel.axhline(0, color="black")
@@ -97,14 +96,13 @@ def table_4(lab: Lab) -> Outcome:
 
 
 def table_6(lab: Lab) -> Outcome:
-    rig = Rig.load(STEWART)
     seconds = np.arange(10_000) * 0.01
     poses = np.zeros((len(seconds), 6))
     poses[:, 3] = 10 * np.sin(2 * np.pi * seconds / 10)
-    q = rig.inverse(poses)
+    q = STEWART.inverse(poses)
     rows: list[list[object]] = []
     times = []
-    forms: list[newtons.Equations] = [DualQuaternions(rig), RotationMatrices(rig)]
+    forms: list[newtons.Equations] = [DUAL_QUATERNIONS, RotationMatrices(STEWART)]
     for name, equations in zip(_PRINTED_FORMS, forms, strict=True):
         solve = partial(iterate, equations, newtons.newton, np.zeros_like(poses), q)
         found, steps = solve()
@@ -112,9 +110,8 @@ def table_6(lab: Lab) -> Outcome:
         rows.append([name, steps.mean(), np.abs(found - poses).max(), times[-1], _PRINTED_FORMS[name]])
     solver = lab.solver(STEWART)
     result, compiled = solver.solve(q), microseconds_each(len(q), partial(solver.solve, q))
-    rows.append(
-        ["poseloop, compiled", result.iterations.mean(), np.abs(result.pose - poses).max(), compiled, ""]
-    )
+    worst = np.abs(result.pose - poses).max()
+    rows.append(["poseloop, compiled", result.iterations.mean(), worst, compiled, ""])
     table = Table(
         "Newton from zero on 10,000 samples of a roll of 10 degrees over 10 s. Both forms run here in NumPy on all "
         "samples at once, so compare the ratio of their times with the paper's, not the times.",
@@ -128,19 +125,18 @@ def table_6(lab: Lab) -> Outcome:
         "more unknowns, so the figure depends on the implementation.",
     )
     figure, axes = panels("Table 6: time for a pose", 2)
-    for panel, title, values in zip(
-        axes, ("as printed", "here, in NumPy"), (_PRINTED_FORMS.values(), times), strict=True
-    ):
-        panel.bar(list(_PRINTED_FORMS), list(values), color=["C1", "C0"])
+    bars = {"as printed": list(_PRINTED_FORMS.values()), "here, in NumPy": times}
+    for panel, title in zip(axes, bars, strict=True):
+        panel.bar(list(_PRINTED_FORMS), np.array(bars[title]), color=["C1", "C0"])
         panel.set(title=title, ylabel="microseconds")
     return Outcome("Stewart, Table 6: dual quaternions against rotation matrices", [table], [claim], figure)
 
 
 def _race(region: Region) -> dict[str, tuple[Floats, float, float]]:
     """Each method's step counts where it converged, its share of true poses, and its time."""
-    rig, results = Rig.load(STEWART), {}
+    results = {}
     for name, method in METHODS.items():
-        solve = partial(iterate, DualQuaternions(rig), method, region.guesses, rig.inverse(region.test))
+        solve = partial(iterate, DUAL_QUATERNIONS, method, region.guesses, STEWART.inverse(region.test))
         found, steps = solve()
         right = float(_same(found, region.test).mean())
         results[name] = steps[np.isfinite(steps)], right, microseconds_each(len(found), solve, repeats=9)
@@ -152,6 +148,7 @@ def table_8(lab: Lab) -> Outcome:
     axes[0].barh(list(METHODS), [steps for steps, _ in _PRINTED_METHODS.values()], color="grey")
     axes[0].set(title="as printed")
     tables, races = [], [_race(region) for region in lab.regions]
+    ours = "min steps", "max steps", "mean steps", "true pose", "us a pose"
     for region, race, panel in zip(lab.regions, races, axes[1:], strict=True):
         rows = [
             [name, steps.min(), steps.max(), steps.mean(), f"{right:.1%}", time, *_PRINTED_METHODS[name]]
@@ -161,17 +158,7 @@ def table_8(lab: Lab) -> Outcome:
             f"On {region.name}: {TEST_SAMPLES} poses from the DQ-BPNN's guess to a residual of "
             f"{newtons.TOLERANCE:g} mm, in NumPy. An iteration of PC-M or QMn-M solves two linear systems."
         )
-        header = [
-            "",
-            "min steps",
-            "max steps",
-            "mean steps",
-            "true pose",
-            "us a pose",
-            "paper, steps",
-            "paper, us",
-        ]
-        tables.append(Table(caption, header, rows))
+        tables.append(Table(caption, ["", *ours, "paper, steps", "paper, us"], rows))
         panel.barh(list(race), [steps.mean() for steps, _, _ in race.values()])
         panel.set(title=f"here, on {region.name}")
     for panel in axes:

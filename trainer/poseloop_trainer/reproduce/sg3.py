@@ -49,11 +49,10 @@ def sg3(lab: Lab) -> Outcome:
         return np.hstack([network(scale(values)) for network in six])
 
     errors = {"one network": one(scale(q)) - poses, "six networks": six_networks(q) - poses}
-    errors |= {
-        f"compensated x{rounds}": compensate(rig, six_networks, q, rounds) - poses for rounds in _ROUNDS
-    }
+    for rounds in _ROUNDS:
+        errors[f"compensated x{rounds}"] = compensate(rig, six_networks, q, rounds) - poses
     anywhere, anywhere_q = sample_workspace(rig, _TEST_SAMPLES, rng)
-    errors["poseloop, any lift"] = lab.solver("sg3").solve(anywhere_q).pose - anywhere
+    errors["poseloop, any lift"] = lab.solver(rig).solve(anywhere_q).pose - anywhere
     worst = {name: np.abs(error).max(axis=0) for name, error in errors.items()}
 
     printed = ["only plotted", "10 times better; angles 1e-3", "", "", "position 1e-3", ""]
@@ -82,9 +81,8 @@ def sg3(lab: Lab) -> Outcome:
         ),
     ]
     figure, axes = panels("SG-III: error of each test pose, sorted", 2)
-    for panel, part, label in zip(
-        axes, (slice(3), slice(3, 6)), ("position (mm)", "angle (degrees)"), strict=True
-    ):
+    parts = {"position (mm)": slice(3), "angle (degrees)": slice(3, 6)}
+    for panel, (label, part) in zip(axes, parts.items(), strict=True):
         for name, error in errors.items():
             panel.semilogy(np.sort(np.linalg.norm(error[:, part], axis=1)), label=name)
         panel.axhline(1e-3, color="black", linestyle=":", label="the paper's 1e-3")

@@ -38,9 +38,8 @@ class Arma:
     def bic(self, series: Floats) -> float:
         """Up to a constant, for Gaussian errors."""
         errors = self.errors(series)[_SETTLING:]
-        return float(
-            len(errors) * np.log(np.mean(errors**2) + 1e-300) + sum(self.order) * np.log(len(errors))
-        )
+        count, variance = len(errors), np.mean(errors**2) + 1e-300
+        return float(count * np.log(variance) + sum(self.order) * np.log(count))
 
 
 def select_order(series: Floats, max_ar: int = layout.MAX_AR, max_ma: int = layout.MAX_MA) -> Arma:

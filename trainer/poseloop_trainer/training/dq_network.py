@@ -26,14 +26,8 @@ def tanh(values: Tensor) -> Tensor:
 def features(scaled: Tensor) -> Tensor:
     """Six scaled actuator values, then their largest, smallest, sum, mean, range and deviation."""
     largest, smallest = scaled.amax(-1), scaled.amin(-1)
-    summary = (
-        largest,
-        smallest,
-        scaled.sum(-1),
-        scaled.mean(-1),
-        largest - smallest,
-        scaled.std(-1, correction=0),
-    )
+    total, mean, deviation = scaled.sum(-1), scaled.mean(-1), scaled.std(-1, correction=0)
+    summary = largest, smallest, total, mean, largest - smallest, deviation
     return torch.cat([scaled, torch.stack(summary, -1)], -1)
 
 

@@ -3,10 +3,9 @@
 import numpy as np
 
 from poseloop import Rig
-from poseloop.arrays import Bools, Floats
+from poseloop.arrays import Bools, Floats, within
 from poseloop.errors import InputError
 from poseloop.files import StrPath
-from poseloop.rig import within
 from poseloop.tables import UNSTATED, TableOptions, TableReader, actuator_columns, pose_columns
 from poseloop_trainer.training.arma import MIN_SAMPLES
 
@@ -26,13 +25,11 @@ def simulated_motion(rig: Rig, workspace_poses: Floats, period_s: float, rng: np
     middle, spread = workspace_poses.mean(axis=0), workspace_poses.std(axis=0) + 1e-12
     _, sizes, axes = np.linalg.svd((workspace_poses - middle) / spread, full_matrices=False)
     offsets = (swing * sizes / np.sqrt(len(workspace_poses))) @ axes * spread
-    poses = middle + offsets
     for _ in range(8):
-        if rig.contains(poses).all():
+        if rig.contains(middle + offsets).all():
             break
         offsets *= 0.7
-        poses = middle + offsets
-    return rig.rounded(rig.inverse(poses))
+    return rig.rounded(rig.inverse(middle + offsets))
 
 
 def logged_motion(rig: Rig, path: StrPath, options: TableOptions = UNSTATED) -> Floats:

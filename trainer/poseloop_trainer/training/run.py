@@ -33,14 +33,8 @@ class TrainingRun:
     work: dict[str, float] = field(default_factory=dict)
     #: The summary's lines about the latest design.
     facts: dict[str, str] = field(default_factory=dict)
-    _trouble: list[Floats] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.crowd_around(self.verdict.hard_poses, self.verdict.hard_values)
-
-    def crowd_around(self, poses: Floats, q: Floats) -> None:
-        """From now on, crowd samples around these poses too."""
-        self._trouble.append(self.rig.mechanism.states(poses, q))
+    #: The states that each earlier design missed.
+    trouble: list[Floats] = field(default_factory=list)
 
     def samples(self, count: int) -> tuple[Floats, Floats]:
         """Fresh workspace poses and their values, in random order.
@@ -51,11 +45,11 @@ class TrainingRun:
         workspace, rng = Workspace(self.rig), self.rng
         states = workspace.sample(count, rng)
         crowded = rng.permutation(count)[: count // _CROWDED_SHARE]
-        starts = np.vstack([group[rng.integers(len(group), size=len(crowded))] for group in self._trouble])
+        groups = self.verdict.hard_states, *self.trouble
+        starts = np.vstack([group[rng.integers(len(group), size=len(crowded))] for group in groups])
         starts = starts[workspace.contains(starts)]
         starts = starts[rng.permutation(len(starts))[: len(crowded)]]
-        steps = (
-            rng.normal(size=starts.shape) * states.std(axis=0) * 10 ** rng.uniform(-3, -0.3, (len(starts), 1))
-        )
+        steps = rng.normal(size=starts.shape) * states.std(axis=0)
+        steps *= 10 ** rng.uniform(-3, -0.3, (len(starts), 1))
         states[crowded[: len(starts)]] = workspace.advance(starts, steps, bisections=12)
         return np.ascontiguousarray(states[:, :6]), workspace.values(states)

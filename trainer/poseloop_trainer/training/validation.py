@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from poseloop import Rig, Solver, Status
-from poseloop.arrays import Bools, Floats
+from poseloop.arrays import Bools, Floats, lengths
 from poseloop.compiled.native import Result
 from poseloop.rotations import wrapped
 
@@ -17,11 +17,11 @@ _EXTRA = 20_000
 
 @dataclass
 class Validation:
+    rig: Rig
     poses: int = 0
     missed: int = 0
     first_miss: str = ""
-    missed_poses: list[Floats] = field(default_factory=list)
-    missed_values: list[Floats] = field(default_factory=list)
+    missed_states: list[Floats] = field(default_factory=list)
     worst_position_error: float = 0.0
     worst_angle_error: float = 0.0
     iterations: Floats = field(default_factory=lambda: np.zeros(64))  # how many poses took each count
@@ -34,17 +34,13 @@ class Validation:
             pose = " ".join(f"{value:.7g}" for value in poses[bad[0]])
             self.first_miss = f"the pose {pose} {what} (status {Status(result.status[bad[0]]).name})"
         self.missed += len(bad)
-        self.missed_poses.append(poses[bad[:100]])
-        self.missed_values.append(q[bad[:100]])
+        self.missed_states.append(self.rig.mechanism.states(poses[bad[:100]], q[bad[:100]]))
 
 
 def pose_errors(found: Floats, truth: Floats) -> tuple[Floats, Floats]:
     """The size of each row's error in position, and in angle."""
     error = found - truth
-    turn = wrapped(error[:, 3:])
-    return np.sqrt(np.einsum("ij,ij->i", error[:, :3], error[:, :3])), np.sqrt(
-        np.einsum("ij,ij->i", turn, turn)
-    )
+    return lengths(error[:, :3]), lengths(wrapped(error[:, 3:]))
 
 
 def is_right(rig: Rig, result: Result, truth: Floats) -> Bools:
@@ -66,7 +62,7 @@ def validate(
     advance: Callable[[float], None],
 ) -> Validation:
     """Every pose must come out right within `max_steps`, and stay OK when read by the rig's encoders."""
-    rig, found = solver.rig, Validation()
+    rig, found = solver.rig, Validation(solver.rig)
     while found.poses < count:
         poses, q = sample(min(_CHUNK, count - found.poses))
         result = solver.solve(q)

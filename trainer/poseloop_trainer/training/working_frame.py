@@ -1,5 +1,6 @@
 """A hexapod's poses in the kernel's working frame (see poseloop.kernel.rods), and its pivot order there."""
 
+from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -14,7 +15,12 @@ def dual_quaternions(rig: Rig, poses: Floats) -> Floats:
     mechanism = rig.mechanism
     at_home, here = mechanism.turns(rig.home), mechanism.turns(poses)
     shift = (poses[:, :3] - rig.home[:3] + (here - at_home) @ mechanism.legs.centre) / mechanism.size
-    turn = Rotation.from_matrix(here @ at_home.T).as_quat(canonical=True)
+    return from_motions(here @ at_home.T, shift)
+
+
+def from_motions(turns: Floats, shift: Floats) -> Floats:
+    """Unit dual quaternions (n, 8), from rotation matrices and the shifts that follow them."""
+    turn = Rotation.from_matrix(turns).as_quat(canonical=True)
     vector, w = turn[:, :3], turn[:, 3:]
     dual = [-np.sum(shift * vector, axis=1, keepdims=True) / 2, (w * shift + np.cross(shift, vector)) / 2]
     return np.hstack([w, vector, *dual])
@@ -29,14 +35,12 @@ def working_coordinates(rig: Rig, poses: Floats) -> Floats:
 def pivot_order(rig: Rig, poses: Floats, q: Floats) -> list[int]:
     """The order of the legs that best keeps elimination away from small pivots, over these poses."""
     jacobians = rig.mechanism.holding_jacobians(poses, q)
-    # A pivot is the ratio of two leading minors, and a minor depends only on which legs have been used.
-    sizes: dict[frozenset[int], float] = {}
 
-    def size(legs: tuple[int, ...]) -> float:
-        key = frozenset(legs)
-        if key not in sizes:
-            minors = np.abs(np.linalg.det(jacobians[:, list(legs), : len(legs)]))
-            sizes[key] = float(np.log(np.quantile(minors, 0.02) + 1e-30))
-        return sizes[key]
+    @cache
+    def size(legs: frozenset[int]) -> float:
+        """A pivot is the ratio of two leading minors, and a minor depends only on which legs have been used."""
+        minors = np.abs(np.linalg.det(jacobians[:, list(legs), : len(legs)]))
+        return float(np.log(np.quantile(minors, 0.02) + 1e-30))
 
-    return list(max(permutations(range(6)), key=lambda order: sum(size(order[:k]) for k in range(1, 6))))
+    orders = permutations(range(6))
+    return list(max(orders, key=lambda order: sum(size(frozenset(order[:k])) for k in range(1, 6))))
