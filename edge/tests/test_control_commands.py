@@ -109,6 +109,13 @@ def test_a_stream_takes_the_names_and_options_of_every_table(plant):
     assert numbers(played) == approx((2, 0, 3, 0, 0, 0.1), abs=0.02)
 
 
+def test_a_stream_under_unknown_words_moves_only_by_numbers_that_show_their_unit(plant):
+    ready(plant)
+    table = "Wymiary w calach\ntime,x,y,z,roll,pitch,yaw\n0,0,0,0,0,0,0\n5,0,0,{},0,0,0\n"
+    assert "line 1: 'wymiary w calach'" in refusal(plant.cli("stream", "-", input=table.format(0.5)))
+    assert plant.cli("stream", "-", "--dry-run", input=table.format(12.7)).returncode == 0
+
+
 def test_a_stream_learns_at_once_that_it_was_stopped(plant):
     def endless():
         for step in range(3000):

@@ -104,13 +104,11 @@ READ = {
     "NDI": "Frame#,Q0,Qx,Qy,Qz,Tx,Ty,Tz,Error\n" + rows(COUNT, WXYZ, MM, COUNT),
     "LabVIEW": labview(["m"] * 3 + ["rad"] * 3) + rows(COUNT, M, RAD, between="\t"),
     "units as JSON": '# {"length_unit": "m", "angle_unit": "rad"}\n' + HEADER + rows(M, RAD),
-    "units in Spanish": "Unidades: metros, radianes\n" + HEADER + rows(M, RAD),
     "a telescope's mirrors, and a path": "M2 hexapod, full scale 100\nC:\\m\\run.csv\n"
     + HEADER
     + rows(POSES),
     "Yokogawa": f"TraceName,{HEADER}BlockSize{',2' * 6}\nVUnit,m,m,m,rad,rad,rad\nHResolution{',0.1' * 6}\n"
     f"HUnit{',s' * 6}\n" + "".join(f",{row}" for row in rows(M, RAD).splitlines(True)),
-    "units in German": "Alle Maße in Metern\nWinkel im Bogenmaß\n" + HEADER + rows(M, RAD),
     "EuRoC": "#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z [], "
     "v_RS_R_x [m s^-1]\n" + rows(COUNT, M, WXYZ, COUNT),
     "Motive": motive(XYZW, "Quaternion"),
@@ -129,7 +127,15 @@ READ = {
     + HEADER
     + "Min,1,2,3,4,5,6\nGain,1,1,1,1,1,1\n"
     + rows(COUNT, POSES),
-    "a scope's unknown settings": "Name," + HEADER + "Port,851,851,851,851,851,851\n" + rows(COUNT, POSES),
+    "a scope's unknown settings": f"Zeit,{HEADER}Typ{',REAL' * 6}\nPort{',8' * 6}\n" + rows(COUNT, POSES),
+    "a setting with no name": "time," + HEADER + ",1,1,1,2,2,2\n" + rows(COUNT, POSES),
+    "TwinCAT with numbers alone": re.sub(r"(?m)^(Data-Type|SymbolComment).*\n", "", scope(POSES)),
+    "numbers above the header": "100\n1,2,3,4,5,6\n" + HEADER + rows(POSES),
+    "a numbered unit": "unit," + HEADER + rows(COUNT + 1, POSES),
+    "a word that is no unit": "Gain 10\nRad-hard stage\nMessung Prüfstand 2\n" + HEADER + rows(POSES),
+    "headings that make a title moot": "Wymiary w calach\nx_m,y_m,z_m,u_rad,v_rad,w_rad\n" + rows(M, RAD),
+    "nothing but quantities and units": "Length: m\nAngles: rad\n" + HEADER + rows(M, RAD),
+    "a header between commas, above blanks": "# z, y, x, u, v, w\n" + rows(MM[:, ::-1], DEG, between=" "),
     "names, one of them a number": "Name," + HEADER + "home," + rows(POSES[:1]) + "2," + rows(POSES[1:]),
     "labels like settings": "pose," + HEADER + "offset 1," + rows(POSES[:1]) + "gain 2," + rows(POSES[1:]),
     "labels": "pose," + HEADER + "home," + rows(POSES[:1]) + "2," + rows(POSES[1:]),
@@ -154,47 +160,136 @@ def test_what_a_table_says_is_applied(read, form):
 ROS = ",".join(
     ["%time", *(f"field.pose.position.{x}" for x in "xyz"), *(f"field.pose.orientation.{x}" for x in "xyzw")]
 )
-# The line that is refused, and the table. The remedy that the refusal offers is the right one.
-OFFERED = {
-    "other names": (1, "Zeit,Vor,Quer,Hub,A,B,C\n" + rows(COUNT, POSES)),
-    "SI": (1, "Units: SI\n" + HEADER + rows(M, RAD)),
-    "a unit beside each row": (2, HEADER.strip() + ",dim\n" + rows(M, DEG).replace("\n", ",m\n")),
-    "a comment beside each row": (2, HEADER + rows(M, RAD).replace("\n", ", # metres, radians\n")),
-    "longer names": (1, "cmd yaw,cmd pitch,cmd roll,cmd x,cmd y,cmd z\n" + rows(DEG[:, ::-1], MM)),
-    "a time and no header": (1, rows(COUNT, POSES)),
-    "one name twice": (1, HEADER.strip() + ",x\n" + rows(POSES, COUNT)),
-    "an order in words": (2, "# with yaw last\n" + rows(POSES)),
+IN_ORDER = dict(zip(HEADER.strip().split(","), range(1, 7), strict=True))
+AFTER_ONE = {name: at + 1 for name, at in IN_ORDER.items()}
+INCHES, SI = {"mm": "in"}, {"mm": "m", "deg": "rad"}
+# The line that is refused, the table, and what its user knows: the columns' numbers and the units.
+REFUSED = {
+    "other names": (1, "Zeit,Vor,Quer,Hub,A,B,C\n" + rows(COUNT, POSES), AFTER_ONE),
+    "a KUKA, whose A is its yaw": (
+        1,
+        "X,Y,Z,A,B,C\n" + rows(MM, DEG[:, ::-1]),
+        {"roll": "C", "pitch": "B", "yaw": "A"},
+    ),
+    "SI": (1, "Units: SI\n" + HEADER + rows(M, RAD), SI),
+    "Spanish": (1, "Unidades: metros, radianes\n" + HEADER + rows(M, RAD), SI),
+    "German": (1, "Alle Maße in Metern\nWinkel im Bogenmaß\n" + HEADER + rows(M, RAD), SI),
+    "Polish": (1, "Wymiary w calach\n" + HEADER + rows(MM / 25.4, DEG), INCHES),
+    "Japanese": (2, HEADER + "# 角度はラジアン\n" + rows(MM, RAD), {"deg": "rad"}),
+    "Russian": (1, "Размеры в микронах\n" + HEADER + rows(MM * 1000, DEG), {"mm": "um"}),
+    "Italian": (1, "Angoli: milliradianti\n" + HEADER + rows(MM, RAD * 1000), {"deg": "mrad"}),
+    "thou": (1, "All in thou\n" + HEADER + rows(MM / 0.0254, DEG), {"mm": "0.001in"}),
+    "G-code": (1, "G20 G90\n" + HEADER + rows(MM / 25.4, DEG), INCHES),
+    "a factor with no name": (1, "1000\n" + HEADER + rows(MM * 1000, DEG), {"mm": "um"}),
+    "a factor": (1, "Values x1000\n" + HEADER + rows(POSES * 1000), {"mm": "um", "deg": "mdeg"}),
+    "a title and no header": (1, "Tommer\n" + rows(MM / 25.4, DEG), INCHES),
+    "a unit beside each row": (
+        2,
+        HEADER.strip() + ",dim\n" + rows(M, DEG).replace("\n", ",m\n"),
+        {"mm": "m"},
+    ),
+    "a comment beside each row": (2, HEADER + rows(M, RAD).replace("\n", ", # metres, radians\n"), SI),
+    "a time and no header": (1, rows(COUNT, POSES), AFTER_ONE),
+    "settings and no header": (2, "2,100,0.5\n" + rows(POSES), IN_ORDER),
+    "one name twice": (1, HEADER.strip() + ",x\n" + rows(POSES, COUNT), IN_ORDER),
+    "an order in words": (1, "# the order is x y z and so on\n" + rows(POSES), IN_ORDER),
+    "a heading of two words": (
+        1,
+        "Sample No x y z roll pitch yaw temp\n" + rows(COUNT, POSES, COUNT, between=" "),
+        AFTER_ONE,
+    ),
     "a heading of two words, between tabs": (
         1,
         "Frame\ttop X\tY\tZ\tRoll\tPitch\tYaw\tResidual\n" + rows(COUNT, POSES, COUNT, between="\t"),
+        AFTER_ONE,
     ),
-    "LabVIEW in volts": (4, labview(["Volts"] * 6) + rows(COUNT, POSES, between="\t")),
-    "Motive with markers": (6, motive(XYZW, "Quaternion", markers=2)),
-    "Motive's angles": (1, motive(DEG, "XYZ")),
-    "a recorder": (3, recorder(f"Real position, axis {x}" for x in "XYZUVW") + rows(POSES, between=" ")),
-    "TUM": (2, "# ground truth\n# timestamp tx ty tz qx qy qz qw\n" + rows(COUNT, M, XYZW, between=" ")),
-    "ROS": (1, ROS + "\n" + rows(COUNT, M, XYZW)),
-    "nanoseconds": (2, "timestamp," + HEADER + rows(COUNT + 1.4e18, POSES)),
-    "a unit in passing": (1, "Converted to inches on Monday\n" + HEADER + rows(MM / 25.4, DEG)),
-    "units in a comment, spaced otherwise": (2, HEADER + "# m m m rad rad rad\n" + rows(M, RAD)),
-    "a unit below the table": (4, HEADER + rows(M, DEG) + "# All values in metres\n"),
-    "a unit beside the header": (1, "# x y z u v w in inches\n" + rows(MM / 25.4, DEG, between=" ")),
-    "one unit for three": (1, "x (m),y,z,roll,pitch,yaw\n" + rows(M, DEG)),
-    "a column of units": (1, HEADER.strip() + ",unit\n" + rows(POSES).replace("\n", ",mm\n")),
-    "a scope's factor": (12, scope(POSES, ScaleFactor=[1, 1, "0,001", 1, 1, 1])),
-    "a scope's offset": (11, scope(POSES, Offset=[0, 0, 0, 0, 0, -5])),
-    "an unknown unit": (2, "Length unit: mm\nAngle unit: turns\n" + HEADER + rows(POSES)),
-    "a row of unknown words": (2, HEADER + "tol,tol,tol,omw,omw,omw\n" + rows(POSES)),
+    "LabVIEW in volts": (4, labview(["Volts"] * 6) + rows(COUNT, POSES, between="\t"), {}),
+    "Motive with markers": (6, motive(XYZW, "Quaternion", markers=2), {"x": 7, "y": 8, "z": 9}),
+    "Motive's angles": (1, motive(DEG, "XYZ"), {"roll": 3, "pitch": 4, "yaw": 5}),
+    "a recorder": (
+        3,
+        recorder(f"Real position, axis {x}" for x in "XYZUVW") + rows(POSES, between=" "),
+        IN_ORDER,
+    ),
+    "TUM": (2, "# ground truth\n# timestamp tx ty tz qx qy qz qw\n" + rows(COUNT, M, XYZW, between=" "), SI),
+    "ROS": (1, ROS + "\n" + rows(COUNT, M, XYZW), SI),
+    "nanoseconds": (2, "timestamp," + HEADER + rows(COUNT + 1.4e18, POSES), {"s": "ns"}),
+    "a unit in passing": (1, "Converted to inches on Monday\n" + HEADER + rows(MM / 25.4, DEG), INCHES),
+    "a unit below the table": (4, HEADER + rows(M, DEG) + "# All values in metres\n", {"mm": "m"}),
+    "a unit beside the header": (1, "# x y z u v w in inches\n" + rows(MM / 25.4, DEG, between=" "), INCHES),
+    "one unit for three": (1, "x (m),y,z,roll,pitch,yaw\n" + rows(M, DEG), {"mm": "m"}),
+    "a column of units": (1, HEADER.strip() + ",unit\n" + rows(POSES).replace("\n", ",mm\n"), {}),
+    "a scope's factor": (12, scope(POSES, ScaleFactor=[1, 1, "0,001", 1, 1, 1]), {}),
+    "a scope's gain": (13, scope(POSES, Gain=[2] * 6), {}),
+    "a scope's unit offset": (13, scope(POSES, **{"Unit Offset": [1] * 6}), {}),
+    "Qualisys": (
+        3,
+        "NO_OF_BODIES\t1\n\nFrame\ttop X\tY\tZ\tRoll\tPitch\tYaw\n" + rows(COUNT, POSES, between="\t"),
+        {"x": 2},
+    ),
+    "a scope's offset": (11, scope(POSES, Offset=[0, 0, 0, 0, 0, -5]), {}),
+    "an unknown unit": (2, "Length unit: mm\nAngle unit: omw\n" + HEADER + rows(POSES), {}),
+    "a row of unknown words": (2, HEADER + "tol,tol,tol,omw,omw,omw\n" + rows(POSES), {}),
+    "other names, and a unit in another language": (
+        2,
+        "Pollici\na,b,c,d,e,f\n" + rows(MM / 25.4, DEG),
+        IN_ORDER | INCHES,
+    ),
 }
 
 
-@pytest.mark.parametrize("form", OFFERED)
+def filled_in(refusal, known):
+    """The option that a refusal offers, with each ? answered as its user would."""
+    option, value = shlex.split(refusal.rpartition(" --")[2])
+    if option == "columns":
+        return {option: re.sub(r"(\w+)=\?", lambda entry: f"{entry[1]}={known[entry[1]]}", value)}
+    kinds = {column.name: column.unit for column in POSE}
+    value = re.sub(r"(\w+)=\?", lambda entry: f"{entry[1]}={known.get(kind := kinds[entry[1]], kind)}", value)
+    for kind in re.search(r"such as (\S+),", refusal)[1].split(","):
+        value = value.replace("?", known.get(kind, kind), 1)
+    return {option: value}
+
+
+@pytest.mark.parametrize("form", REFUSED)
 def test_a_refusal_names_the_line_and_offers_the_option_that_settles_it(read, form):
-    line, text = OFFERED[form]
+    line, text, known = REFUSED[form]
     with pytest.raises(InputError, match=f"line {line}: ") as refusal:
         read(text)
-    option, value = shlex.split(str(refusal.value).rpartition("as in --")[2])
-    np.testing.assert_allclose(read(text, **{option: value}), POSES, atol=1e-8)
+    options = filled_in(str(refusal.value), known)
+    if {"x", "mm"} <= set(known):
+        with pytest.raises(InputError, match="--units") as refusal:
+            read(text, **options)
+        options |= filled_in(str(refusal.value), known)
+    np.testing.assert_allclose(read(text, **options), POSES, atol=1e-8)
+
+
+@pytest.mark.parametrize("unit", [1000, 304.8, 25.4, 0.0254, 0.001])
+def test_no_word_is_needed_to_doubt_the_unit_of_legs(read, unit):
+    legs, top = POSES + 1150, "xyzzy\nq1,q2,q3,q4,q5,q6\n"
+    np.testing.assert_allclose(read(top + rows(legs), actuator_columns(RIG)), legs)
+    with pytest.raises(InputError, match=r"line 1: 'xyzzy' .* --units \?$"):
+        read(top + rows(legs / unit), actuator_columns(RIG))
+
+
+def test_the_first_rows_that_move_show_their_unit(read):
+    top = "xyzzy\n" + HEADER + rows(0 * POSES) * 400
+    np.testing.assert_allclose(read(top + rows(POSES))[-2:], POSES)
+    with pytest.raises(InputError, match="line 1: "):
+        read(top + rows(MM, RAD))
+
+
+def test_small_moves_need_a_unit_only_under_a_note(read):
+    small = HEADER + rows(POSES / 100)
+    for text in (small, "Fine steps\nUnits: mm, deg\n" + small):
+        np.testing.assert_allclose(read(text), POSES / 100)
+
+
+@pytest.mark.parametrize("top", ["Name," + HEADER + "Port" + ",8" * 6, "n," + HEADER + "8," * 6 + "8\n"])
+def test_a_row_that_may_be_a_setting_is_no_pose(read, top):
+    text = top + "\n" + rows([[1], [2]], POSES)
+    with pytest.raises(InputError, match=r'line 2 may be a setting.*"# "'):
+        read(text)
+    np.testing.assert_allclose(read(text.replace("\n", "\n# ", 1)), POSES)
 
 
 @pytest.mark.parametrize(
@@ -216,17 +311,14 @@ def test_a_refusal_names_the_line_and_offers_the_option_that_settles_it(read, fo
         "Units: m\nUnits: cm",
         "Rotation order: XYZ",
         "Euler angles (ZYZ)",
-        "Gain: 2",
-        "inDegrees=no",
         "Values x1000",
         "Resolution: 0.001 mm per count",
-        "Angles as turns",
-        "Unités : lignes",
+        "Spostamenti: micrometri",
     ],
 )
 def test_a_note_that_is_not_understood_is_refused(read, note):
     for text in (f"{note}\n{HEADER}", f"{HEADER}# {note}\n"):
-        with pytest.raises(InputError, match=r"line \d: .* as in --(units|columns) "):
+        with pytest.raises(InputError, match=r"line \d: .* --(units|columns) "):
             read(text + rows(POSES))
 
 
@@ -239,7 +331,6 @@ def test_a_change_of_meaning_far_down_is_refused(read, change):
 @pytest.mark.parametrize(
     ("header", "values"),
     [
-        ("Sample No x y z roll pitch yaw temp", (COUNT, POSES, COUNT)),
         ("x y z u v w phi theta psi", (MM, M, DEG)),
         ("x y z u v w roll pitch heading", (MM, M, DEG)),
         ("x y z u v w e0 e1 e2 e3", (MM, M, WXYZ)),
@@ -248,13 +339,11 @@ def test_a_change_of_meaning_far_down_is_refused(read, change):
     ],
 )
 def test_a_header_that_could_mean_other_columns_is_refused(read, header, values):
-    with pytest.raises(InputError, match=r"line \d: .* as in --columns"):
+    with pytest.raises(InputError, match=r"line \d: .* --columns"):
         read(f"{header}\n" + rows(*values, between=" "))
 
 
-@pytest.mark.parametrize(
-    "above", ["G20 G90", "V,V,V,V,V,V", "ell,ell,ell,pt,pt,pt", "Vector part of the quaternion"]
-)
+@pytest.mark.parametrize("above", ["V,V,V,V,V,V", "ell,ell,ell,pt,pt,pt", "Vector part of the quaternion"])
 def test_a_line_above_the_header_that_may_change_its_meaning_is_refused(read, above):
     with pytest.raises(InputError, match="line 1"):
         read(f"{above}\nx,y,z,rx,ry,rz\n{rows(POSES)}")
@@ -264,18 +353,9 @@ def test_a_line_above_the_header_that_may_change_its_meaning_is_refused(read, ab
 def test_a_unit_inside_a_heading_is_not_lost_by_naming_the_columns(read, form):
     names = map(form.format, HEADER.strip().split(","), ["M"] * 3 + ["Rad"] * 3)
     text, columns = ",".join(names) + "\n" + rows(M, RAD), HEADER.strip()
-    with pytest.raises(InputError, match=r"line 1: .*--units m,rad$"):
+    with pytest.raises(InputError, match=r"line 1: .*--units \?,\?$"):
         read(text, columns=columns)
     np.testing.assert_allclose(read(text, columns=columns, units="m,rad"), POSES, atol=1e-8)
-
-
-def test_no_order_is_offered_for_the_columns_that_names_leave_over(read):
-    """A KUKA's A is its yaw."""
-    text, offer = "X,Y,Z,A,B,C\n" + rows(MM, DEG[:, ::-1]), "x=X,y=Y,z=Z,roll=?,pitch=?,yaw=?"
-    with pytest.raises(InputError, match=re.escape(offer)):
-        read(text)
-    with pytest.raises(InputError, match="in place of each"):
-        read(text, columns=offer)
 
 
 def test_an_instruments_unit_is_not_taken_for_the_actuators(read):
@@ -303,13 +383,14 @@ def test_a_bad_first_row_is_no_setting(read, bad):
     assert np.isnan(read(f"{HEADER}{bad}\n{rows(POSES)}")).any(axis=1).tolist() == [True, False, False]
 
 
-def test_a_summary_row_is_no_pose(read):
-    values = read("time," + HEADER + (rows(COUNT, POSES) + "Mean,1,2,3,4,5,6\n") * 100)
+@pytest.mark.parametrize("time", ["time,", "Zeit,"])
+def test_a_summary_row_is_no_pose(read, time):
+    values = read(time + HEADER + (rows(COUNT, POSES) + "Mean,1,2,3,4,5,6\n") * 100)
     assert np.isnan(values[2::3]).all() and (values[1::3] == POSES[1]).all()
 
 
 def test_target_and_real_positions_are_no_pose(read):
-    with pytest.raises(InputError, match=r"line 6: no column .*target position.*x=1,y=3,z=5,roll=\?"):
+    with pytest.raises(InputError, match=r"line 6: no column .*target position.*x=\?"):
         read((DATA / "tables/poses-recorder-comments.dat").read_text())
 
 
@@ -321,6 +402,8 @@ SETTLED = {
     "in order, under a header": ("a,b,c,d,e,f\nm,m,m,rad,rad,rad\n" + rows(M, RAD), HEADER.strip(), None),
     "q1 to q4": ("x,y,z,q1,q2,q3,q4\n" + rows(MM, XYZW), "qx=q1,qy=q2,qz=q3,qw=q4", None),
     "a scope by number": (scope(np.c_[M, RAD]), "x=2,y=4,z=6,u=8,v=10,w=12", "m,rad"),
+    "a scope's time": (scope(POSES), "time=1", "ms"),
+    "Motive by number": (motive(XYZW, "Quaternion", markers=2), "qx=3,qy=4,qz=5,qw=6,x=7,y=8,z=9", None),
     "counts": ("x [counts],y [counts],z [counts],u,v,w\n" + rows(MM * 2000, DEG), None, "0.5um"),
     "a wrong title": ("Units: m\n" + HEADER + rows(POSES), None, "mm"),
     "a wrong heading": ("x [m],y [mm],z [mm],u,v,w\n" + rows(POSES), None, "x=mm"),
@@ -345,6 +428,7 @@ def test_options_settle_a_table(read, form):
         ({"columns": "x=east"}, "no column x"),
         ({"columns": "x=9"}, "has 6 columns"),
         ({"columns": "x=2,y=2"}, "column 2 would be read twice"),
+        ({"columns": "x=?"}, "in place of each"),
         ({"columns": "x=1,x=2"}, "given twice"),
         ({"columns": "t," + HEADER.strip()}, "names 7 columns"),
         ({"units": "furlong"}, "'furlong' is none of mm"),
@@ -365,7 +449,9 @@ def test_a_quaternion_gives_the_angles_of_the_rigs_order_near_its_home(read, ord
     parts = Rotation.from_euler(scipy_order, poses[:, 3:], degrees=True).as_quat()
     parts[[7, 300]] *= [[0], [1.1]]
     poses[[7, 300], 3:] = np.nan
-    found = read("x,y,z,qx,qy,qz,qw\n" + rows(poses[:, :3], parts), axis_columns("mm", order, home))
+    found = read(
+        "x,y,z,qx,qy,qz,qw\n" + rows(poses[:, :3], parts), axis_columns("mm", order, home, lambda: RIG.bounds)
+    )
     np.testing.assert_allclose(found, poses, atol=1e-8)
 
 

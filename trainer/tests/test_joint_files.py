@@ -144,7 +144,7 @@ REFUSED = {
     "order.json": (json.dumps({"base": BASE.T.ravel().tolist(), "platform": P}), "--legs-in"),
     "null.json": (json.dumps({"base": [[None, 0, 0], *B[1:]], "platform": P}), "'null'"),
     "cut.json": (json.dumps({"base": B})[:-9], "line 1: not JSON or YAML"),
-    "aside.yaml": ("height: 0.6  # metres\n" + yaml.dump(METRES), "line 1: .*--units metres"),
+    "aside.yaml": ("height: 0.6  # metres\n" + yaml.dump(METRES), "line 1: .*--units"),
     "crossed.json": (
         json.dumps({"base": B, "platform": P, "links": [[n, (n + 1) % 6] for n in range(6)]}),
         "links.* another order",
@@ -154,7 +154,7 @@ REFUSED = {
     "aliases.yaml": (BOMB, "limit of 20,000"),
     "loop.yaml": ("a: &a [*a]", "without end"),
     "mixed.csv": (f"Base\n{table(BASE)}Platform (in)\n{table(PLATFORM)}", "line 8: .*--units"),
-    "title.csv": ("Converted to inches\n" + table(BOTH, NAMES), "line 1: .*--units inches"),
+    "title.csv": ("Converted to inches\n" + table(BOTH, NAMES), "line 1: .*--units"),
     "one unit.csv": ("joint,x (m),y,z\n" + table(BOTH, NAMES), "x is in m, and y names no unit"),
     "furlongs.csv": ("joint,x,y,z\n,[fur],[fur],[fur]\n" + table(BOTH, NAMES), "line 2: .*--units"),
     "two headers.csv": (
@@ -172,6 +172,21 @@ def test_an_unclear_file_is_refused_with_its_cause(read, name):
         read(name, text)
 
 
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("a.csv", lambda joints: "Wymiary w calach\n" + table(joints, NAMES)),
+        ("a.yaml", lambda joints: f"# cale\nbase: {joints[:6].tolist()}\nplatform: {joints[6:].tolist()}\n"),
+    ],
+)
+def test_under_unknown_words_the_joints_must_suit_the_legs(read, name, form):
+    np.testing.assert_allclose(read(name, form(BOTH), leg_length=800), BOTH)
+    with pytest.raises(InputError, match=r"line 1: .*--units \?$"):
+        read(name, form(BOTH / 25.4), leg_length=800)
+    told = read(name, form(BOTH / 25.4), leg_length=800, options=TableOptions(units="in"))
+    np.testing.assert_allclose(told, BOTH)
+
+
 def test_a_point_list_obeys_its_notes_and_the_options(tmp_path):
     path = tmp_path / "points.txt"
     path.write_text("// z x y\n" + table(BASE[:, [2, 0, 1]], NAMES[:6]))
@@ -182,6 +197,6 @@ def test_a_point_list_obeys_its_notes_and_the_options(tmp_path):
     )
     rest, own = TableOptions("q1=A,x=E,y=N,z=U", "in,x=m,y=m,z=m").parted("x", "y", "z")
     assert rest == TableOptions("q1=A", "in")
-    with pytest.raises(InputError, match=r"line 1: .*--units x=metres,y=metres,z=metres"):
+    with pytest.raises(InputError, match=r"line 1: .*--units x=\?,y=\?,z=\?"):
         read_points(str(path), "mm", 10, TableOptions(own.columns))
     np.testing.assert_allclose([point.position for point in read_points(str(path), "mm", 10, own)], BASE)

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -100,8 +101,10 @@ class _Spool:
         self.count, self.last_time = 0, -1.0  # times count from the first row
 
     def load(self, table: str, client: Client, rate: float, options: TableOptions) -> None:
-        here = np.nan_to_num(client.read_details().work_pose).tolist()
-        columns = axis_columns(client.site.length_unit, ROTATIONS[client.read().rotation - 1], here)
+        here = np.nan_to_num(client.read_details().work_pose)
+        bounds = cache(lambda: here[:, None] + client.travel() * [-1, 1])
+        order = ROTATIONS[client.read().rotation - 1]
+        columns = axis_columns(client.site.length_unit, order, here.tolist(), bounds)
         with TableReader(table, [*columns, TIME], options=options) as reader:
             self.source, origin = str(reader.source), 0.0
             for remark in reader.remarks:

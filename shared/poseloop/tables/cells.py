@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from poseloop.errors import InputError
@@ -24,6 +25,7 @@ _NUMERAL = re.compile(r"([+-]?) ?([.,]?\d(?:[\d.,' ]*\d)?\.?)(e[+-]?\d+)? ?(\D*)
 _GROUPS = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*")
 # A spreadsheet's "#N/A" or "####" starts like a comment, but stands for a value.
 _REMARK = re.compile(r"//|```|#(?![A-Z#\d¡¿])|EOF$")
+_NO_VALUE = re.compile(r"n/?a|nan|inf|infinity|null|none|err(or)?")
 
 
 class Row(NamedTuple):
@@ -43,9 +45,18 @@ class Row(NamedTuple):
         return not filled or _REMARK.match(str(filled[0]).strip()) is not None
 
     @property
+    def numbers(self) -> int:
+        return sum(map(is_number, self.cells))
+
+    @property
     def is_data(self) -> bool:
         """Whether it has more numbers than a title or a setting would."""
-        return sum(map(is_number, self.cells)) >= 3 and not self.is_blank
+        return len(list(islice(filter(is_number, self.cells), 3))) == 3 and not self.is_blank
+
+    @property
+    def starts_with_word(self) -> bool:
+        first = tidy(self.cells[0]) if self.cells else ""
+        return first[:1].isalpha() and not _NO_VALUE.fullmatch(first)
 
     @property
     def width(self) -> int:
@@ -67,12 +78,15 @@ def split(line: str, separator: str) -> list[Cell]:
 
 
 def separator_of(lines: list[str]) -> str:
-    """The first separator that makes a row of numbers of any of these lines."""
-    for separator in SEPARATORS:
-        # Parted at its decimal commas, "1,5 2,5 3,5" would be numbers too.
-        rivals = (line for line in lines if separator != "," or len(re.findall(r"\d,\d+ +[-+\d]", line)) < 2)
-        if any(Row(0, split(line, separator)).is_data for line in rivals):
-            return separator
+    """The first separator that makes numbers of most of the lines that any does."""
+    sample = [*lines[:: len(lines) // 16 + 1], *lines[-8:]]
+    # Parted at its decimal commas, "1,5 2,5 3,5" would be numbers too.
+    commas = [line for line in sample if not re.search(r"\d,\d+ +[-+]?\d+(,| |$)", line)]
+    parted = [[Row(0, split(line, s)[:40]) for line in (commas if s == "," else sample)] for s in SEPARATORS]
+    for least in (3, 2, 0):
+        counts = [sum(row.numbers >= least and len(row.cells) > 1 for row in rows) for rows in parted]
+        if any(counts):
+            return next(each for each, n in zip(SEPARATORS, counts, strict=True) if 2 * n > max(counts))
     return " "
 
 

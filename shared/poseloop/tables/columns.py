@@ -1,11 +1,14 @@
 """The columns that commands ask for, the names that they go by, and finding them in a header."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
+from poseloop.arrays import Floats
 from poseloop.parts import AXES
 from poseloop.rig import Rig
 from poseloop.tables import units
@@ -14,12 +17,21 @@ from poseloop.tables.cells import Cell, Row, tidy
 
 @dataclass(frozen=True)
 class Column:
-    """A column to read. Values are converted to `unit`. `aliases` are patterns for a `Label`'s name."""
+    """A column to read. Values are converted to `unit`. `aliases` are patterns for a `Label`'s name.
+
+    `limits` gives the furthest values of its kind on this rig. It is seldom called, and may ask a machine.
+    """
 
     name: str
     unit: str
     aliases: tuple[str, ...] = ()
     optional: bool = False
+    limits: Callable[[], Floats] | None = None
+
+    @property
+    def kind(self) -> tuple[str, bool]:
+        """Columns of a kind share a unit as a rule. An instrument's need not be that of the actuators."""
+        return self.unit, self.name.startswith("q")
 
     def is_called(self, name: str) -> bool:
         return self._names.fullmatch(name) is not None
@@ -53,26 +65,25 @@ def actuator_columns(rig: Rig) -> list[Column]:
         names = [extra.get(n, f"(leg|strut){n}"), f"actuator{n}"]
         if n <= len(rig.legs) and unit != "deg":
             names += [f"l{n}", f"(leg|strut|actuator)?(len(gth)?{n}|{n}len(gth)?)"]
-        columns.append(Column(f"q{n}", unit, tuple(names)))
+        columns.append(Column(f"q{n}", unit, tuple(names), limits=partial(np.array, rig.strokes[n - 1])))
     return columns
 
 
-def axis_columns(unit: str, order: str, home: Sequence[float] = (0.0,) * 6) -> list[Column]:
+def axis_columns(unit: str, order: str, home: Sequence[float], bounds: Callable[[], Floats]) -> list[Column]:
     """x y z roll pitch yaw, for a rig's `unit` and `rotation`. The table may hold a quaternion instead."""
-    lengths = [
-        Column(x, unit, (sea, f"(t|p|prsr|{MESSAGE_PATH}(pos|position|translation)){x}", f"{x}pos(ition)?"))
-        for x, sea in zip(AXES[:3], ("surge", "sway", "heave"), strict=True)
-    ]
-    angles = [
-        Angle(name, "deg", (short, f"(r|rot|rotation|theta|θ){x}"), order=order, home=near)
-        for name, short, x, near in zip(AXES[3:], ("u|phi", "v|theta", "w|psi"), "xyz", home[3:], strict=True)
-    ]
-    return [*lengths, *angles]
+    columns = []
+    for x, sea in zip("xyz", ("surge", "sway", "heave"), strict=True):
+        names = sea, f"(t|p|prsr|{MESSAGE_PATH}(pos|position|translation)){x}", f"{x}pos(ition)?"
+        columns.append(Column(x, unit, names, limits=lambda: bounds()[:3]))
+    for name, short, x, near in zip(AXES[3:], ("u|phi", "v|theta", "w|psi"), "xyz", home[3:], strict=True):
+        aliases = short, f"(r|rot|rotation|theta|θ){x}"
+        columns.append(Angle(name, "deg", aliases, limits=lambda: bounds()[3:], order=order, home=near))
+    return columns
 
 
 def pose_columns(rig: Rig) -> list[Column]:
     """x y z roll pitch yaw, and an optional column for each extra axis, such as `lift`."""
-    columns = axis_columns(rig.unit, rig.rotation, rig.home)
+    columns = axis_columns(rig.unit, rig.rotation, rig.home, lambda: rig.bounds)
     for extra in rig.mechanism.extra_axes:
         columns.append(Column(extra.name, rig.unit, (f"q{extra.actuator + 1}",), optional=True))
     return columns

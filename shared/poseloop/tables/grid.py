@@ -10,8 +10,6 @@ from poseloop.tables import workbook
 from poseloop.tables.cells import Numbers, Row, separator_of
 from poseloop.tables.text import TextFile, rows_of
 
-_SAMPLE_LINES = 500
-
 
 def read_lines(path: str, max_rows: int) -> tuple[str, list[str]]:
     """What to call a small file in a message, and its lines; none for a workbook."""
@@ -36,7 +34,7 @@ class Grid:
         if workbook.is_workbook(source):
             self.rows, self.separator = self._sheet(source), ""
         else:
-            self.separator = separator_of(lines[:_SAMPLE_LINES])
+            self.separator = separator_of(lines)
             self.rows = rows_of(source, lines, 1, self.separator)
         if not any(row.is_data for row in self.rows):
             raise InputError(f"{self.source}: no row has three numbers; save the table as CSV UTF-8 or .xlsx")

@@ -2,271 +2,172 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import NamedTuple
 
 from poseloop.errors import InputError
 from poseloop.tables import columns, orientation
-from poseloop.tables.cells import Cell, Row, is_number, separator_of, tidy
+from poseloop.tables.cells import SEPARATORS, Cell, Row, split
 from poseloop.tables.columns import Angle, Label, Layout
 from poseloop.tables.notes import prose, row_units
 from poseloop.tables.options import TableOptions
 
 MAX_HEADER_LINE = 500
-
-# The heading of a column that counts the rows.
-COUNTER = re.compile(r"(time|zeit|sample|frame|subframe|cycle).*|t|n|index|")
-
 # After so many rows of numbers with no header, there will be none.
 _MAX_DATA_ABOVE = 50
 
-_COMMENT_MARK = re.compile(r"(#+|//|%) ?((columns?|fields|format) ?[:=]? ?)?", re.IGNORECASE)
-_LISTED_NAME = re.compile(r"\W*(?:name|col|column) ?(\d+) ?[=:] ?(.+)", re.IGNORECASE)
-# Vicon, known by its sub-frames, calls a rotation vector RX, RY, RZ.
-_OTHER_ANGLES = re.compile(
-    r"(rotation|euler|angle)s? ?(order|sequence|convention|vector)|rotation type\W+[xyz]{3}"
-    r"|quaternion|helical|axis.angle|sub ?frame|(euler|trinsic)[a-z]*\W+(angles\W+)?([xyz]-?){3}"
-)
-# Beside a column such as these, "rx" may be part of a quaternion or an axis, and "u" a velocity.
-_OTHER_PART = re.compile(r"[eqr][0w]|s|angle|heading|azimuth")
-
-Readings = Mapping[str, Row]  # one line, as split by each separator; a workbook's separator is ""
+_COMMENT_MARK = re.compile(r"^\s*(#+|//|%) ?((columns?|fields|format) ?[:=]? ?)?", re.IGNORECASE)
+_LISTED_NAME = re.compile(r"\W*(?:name|col|column) ?(\d+) ?[=:] ?(.+)")
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """Where one layout's columns are in a table. A table with no header has an empty `row` on line 0."""
 
     row: Row
     start: int  # how many lines come before the body
-    separator: str
+    separator: str  # "" in a workbook
     layout: int
     form: Layout  # the layout's columns as the table has them: see `orientation.forms`
     places: list[int | None]  # the cell of each of those; None for an optional one that is absent
     width: int
 
+    @property
+    def last(self) -> int:
+        """The last cell that is read."""
+        return max(at for at in self.places if at is not None)
+
+    def read(self, row: Row) -> list[Cell]:
+        """The row's cells in the columns that are read."""
+        return [row.cells[at] for at in self.places if at is not None and at < len(row.cells)]
+
 
 class HeaderSearch:
-    """Is shown a table's lines from the top. The header is the last line above the data that can be one."""
+    """Looks among a table's first `rows`, which `separator` has parted."""
 
-    def __init__(self, source: str, layouts: Sequence[Layout], options: TableOptions) -> None:
-        self.source, self._options, self._headings = source, options, options.headings
-        self._lines: list[Readings] = []
-        self._data: list[Readings] = []
-        self._found: Header | None = None
+    def __init__(
+        self, source: str, rows: list[Row], separator: str, layouts: Sequence[Layout], options: TableOptions
+    ) -> None:
+        self._source, self._separator = source, separator
+        self._options, self._headings = options, options.headings
+        self._data = list(islice((row for row in rows if row.is_data), _MAX_DATA_ABOVE))
+        self._top = rows[: min(self._data[-1].line if self._data else len(rows), MAX_HEADER_LINE)]
+        self._width = max((row.width for row in self._data[-3:]), default=0)
         every = [(index, form) for index, each in enumerate(layouts) for form in orientation.forms(each)]
         self._forms = [
             (index, form)
             for index, form in every
-            if all(any(columns.chosen(column, {name: "1"}) for column in form) for name in self._headings)
+            if all(any(column.is_called(Label.of(name).name) for column in form) for name in self._headings)
         ]
         if not self._forms:
-            known = " or ".join(dict.fromkeys(_names(form) for _, form in every))
+            known = " or ".join(dict.fromkeys(",".join(_required(form)) for _, form in every))
             raise InputError(f"--columns {options.columns}: before each = put one of the names {known}")
-        self._is_told = bool(options.names_in_order or self._bind(Row(0, []), ""))
 
-    def ends_at(self, readings: Readings) -> bool:
-        """Take the next line. True once the data has begun."""
-        self._lines.append(readings)
-        if not self._is_told:
-            headers = (self._bind(*reading) for reading in self._as_headers(len(self._lines) - 1))
-            if header := next(filter(None, headers), None):
-                self._found = header
-                return False
-        is_data = any(row.is_data for row in readings.values())
-        self._data += [readings] * is_data
-        return bool(self._found and is_data) or len(self._data) > _MAX_DATA_ABOVE
-
-    def result(self, bare: bool) -> Header:
-        """The header. With `bare`, a table may lack one if it has just the first layout's columns."""
-        header = (self._found and self._fitted_to_body(self._found)) or self._by_shape(bare)
+    def find(self, bare: bool) -> Header:
+        """With `bare`, a table may lack a header if it has just the first layout's columns."""
+        is_told = self._options.names_in_order or self._bind(Row(0, []))
+        header = (None if is_told else self._by_names()) or self._by_places(bare)
         if not all(0 <= at < header.width for at in header.places if at is not None):
-            raise InputError(f"--columns {self._options.columns}: {self.source} has {header.width} columns")
-        self._require_rig_angles(header)
+            raise InputError(f"--columns {self._options.columns}: {self._source} has {header.width} columns")
+        angles = [column for column in header.form if isinstance(column, Angle)]
+        if angles and not (self._options.names_in_order or columns.chosen(angles[0], self._headings)):
+            notes = [row for row in self._top if row.line <= header.row.line or not row.is_data]
+            if doubt := orientation.doubt(angles[0].order, header.row, header.places, notes):
+                raise self._refusal(*doubt, _required(angles))
         return header
 
-    def _as_headers(self, index: int) -> Iterator[tuple[Row, str]]:
-        """The ways to read a line as a header: alone, or with the line above, as in "Position" over "X"."""
-        for separator, row in self._lines[index].items():
-            if len(row.cells) > 1 and not all(map(is_number, row.filled)):
-                yield _uncommented(row, separator), separator
-                is_setting = self._found and self._found.row.line == index
-                above = self._lines[index - 1][separator].cells if index and not is_setting else []
-                names = [Label.of(cell).name for cell in row.filled]
-                if len(above) > 1 and len(set(names)) < len(names) and not (row.is_data or row_units(row)):
-                    pairs = zip_longest(above[: len(row.cells)], row.cells, fillvalue="")
-                    yield Row(row.line, [f"{upper} {own}".strip() for upper, own in pairs]), separator
-
-    def _bind(self, row: Row, separator: str) -> Header | None:
-        """The first form that the row has. Angles by other names than their own give way to a quaternion."""
-        best: tuple[int, Layout, list[list[int]]] | None = None
-        for index, form in self._forms:
-            places = columns.locate(row, form, self._headings)
-            if columns.missing(form, places):
+    def _candidates(self) -> Iterator[Row]:
+        """The ways to read each line as a header."""
+        for above, row in zip([Row(0, []), *self._top], self._top, strict=False):
+            if row.numbers == len(row.filled):
                 continue
-            takes_over = best and index == best[0] and len(form) > len(best[1])
-            if not best or (takes_over and "roll" not in (Label.of(cell).name for cell in row.cells)):
-                best = index, form, places
-        if not best:
-            return None
-        index, form, places = best
-        for column, cells in zip(form, places, strict=True):
-            if len(cells) > 1:
-                problem = f"columns {cells[0] + 1} and {cells[1] + 1} are both {column.name}"
-                raise self._refusal(row, problem, form)
-            if cells and places.count(cells) > 1:
-                raise self._refusal(row, f"column {cells[0] + 1} would be read twice", form)
-        return Header(
-            row, row.line, separator, index, form, [at[0] if at else None for at in places], row.width
-        )
+            whole = (self._separator or "\t").join(map(str, row.cells))
+            text = _COMMENT_MARK.sub("", whole)
+            # Its names may be spaced otherwise than the rows, as in a comment.
+            spaced = (Row(row.line, split(text, each)) for each in SEPARATORS if each != self._separator)
+            yield from islice((each for each in spaced if each.width == self._width != len(row.cells)), 1)
+            yield Row(row.line, split(text, self._separator)) if self._separator and text != whole else row
+            if sum(Label.of(cell).name == "x" for cell in row.cells) > 1:  # under "Position" and "Rotation"
+                pairs = zip_longest(above.cells[: len(row.cells)], row.cells, fillvalue="")
+                yield Row(row.line, [f"{upper} {own}".strip() for upper, own in pairs])
 
-    def _fitted_to_body(self, header: Header) -> Header | None:
-        """A header in a comment may be spaced otherwise than the rows. One parted at blanks must fit them."""
-        widths = {each: row.width for each, row in self._lines[-1].items() if row.is_data}
-        if fitting := [each for each, width in widths.items() if width == header.width]:
-            return header if header.separator in fitting else replace(header, separator=fitting[0])
-        # An unread word may be half of a heading such as "Sample No", which would shift all that follow.
-        read = sorted(at for at in header.places if at is not None)
-        may_shift = header.separator == " " and read[-1] >= len(read)
-        return None if may_shift and widths.get(" ", header.width) < header.width else header
+    def _by_names(self) -> Header | None:
+        """The last line above the values that names every column."""
+        found = None
+        for row in self._candidates():
+            if found and any(found.start < each.line <= row.line for each in self._data):
+                break
+            header = self._bind(row)
+            # Between blanks, an unread word may be half of a heading such as "Sample No", and shift the rest.
+            if header and self._separator == " " and 0 < self._width < header.width:
+                header = header if all(at in header.places for at in range(header.last)) else None
+            found = header or found
+        return found
 
-    def _by_shape(self, bare: bool) -> Header:
-        """With no header that names the columns, the rows of numbers show where the table is."""
-        text = "".join(str(cell) for line in self._lines for cell in next(iter(line.values())).filled)
-        if not text or "\0" in text:
-            reason = "not UTF-8 text; save it as CSV UTF-8, or as a .xlsx workbook"
-            raise InputError(f"{self.source}: {reason if text else 'the table is empty'}")
-        # A line that was split at tabs is whole again when joined by them.
-        sample = ["\t".join(map(str, line["\t"].cells)) for line in self._data[-3:] if "\t" in line]
-        separator = separator_of(sample) if "\t" in self._lines[0] else ""
-        data = [line[separator] for line in self._data if line[separator].is_data]
-        first, width = data[0] if data else Row(1, []), max((row.width for row in data[-3:]), default=0)
-        # Settings may be numbers too, but the values start like the rows further down.
-        numbered = any(is_number(row.cells[0]) for row in data[-2:])
-        alike = (row for row in data if row.width >= width - 1 and is_number(row.cells[0]) >= numbered)
-        above = [line[separator] for line in self._lines[: next(alike, data[-1]).line - 1 if data else None]]
-        heading = self._heading(above, separator, width)
-
-        order = self._options.names_in_order
+    def _by_places(self, bare: bool) -> Header:
+        """Where no line names the columns, `--columns` does, or they are all there is and in order."""
+        order, width, form = self._options.names_in_order, self._width, self._forms[0][1]
         if order and len(order) != width:
-            raise InputError(f"--columns names {len(order)} columns, and {self.source} has {width}")
-        if bare and not (self._options.columns or heading.cells) and self._is_bare(first, above):
-            order, width = _names(self._forms[0][1]).split(","), first.width
-        names = Row(heading.line, list(order)) if order else heading
-        if data and (header := self._bind(names, separator)):
-            start = heading.line or first.line - 1
-            return replace(header, row=heading, start=start, width=max(width, heading.width))
-        rivals = [row for at in range(len(above)) for row, _ in self._as_headers(at) if not order]
-        rivals = [row for row in rivals if not self._found or row != self._found.row]  # it did not fit
-        raise self._no_header([names, *rivals], Row(first.line, [""] * width))
+            raise InputError(f"--columns names {len(order)} columns, and {self._source} has {width}")
+        # Settings may be numbers too, but the values are shaped like the rows further down.
+        starts = {"number", *map(_start, self._data[-2:])}
+        alike = (row for row in self._data if row.width >= width - 1 and _start(row) in starts)
+        first = next(alike, self._data[0] if self._data else Row(len(self._top) + 1, []))
+        lines = [row for row in self._candidates() if row.line < first.line and not row.is_data]
+        listed = [(_LISTED_NAME.fullmatch(prose(row, self._separator)), row.line) for row in self._top]
+        if names := sorted((int(name[1]), name[2], line) for name, line in listed if name):
+            lines.append(Row(names[0][2], [name for _, name, _ in names]))
+        wide = [row for row in lines if len(row.filled) + 1 >= row.width == width and not row_units(row)]
+        heading = max(reversed(wide), key=lambda row: len(set(row.cells)), default=Row(0, []))
+        spoken = [row.line for row in lines if any(c.is_called(w) for w in prose(row).split() for c in form)]
+        if bare and not (self._options.columns or wide or spoken) and first in self._data[:1]:
+            order = _required(form) if first.numbers == first.width == len(_required(form)) else []
+        named = Row(heading.line, list(order)) if order else heading
+        if first.cells and (header := self._bind(named)):
+            return header._replace(
+                row=heading, start=heading.line or first.line - 1, width=len(order) or width
+            )
+        rivals = [row for row in lines if not order and (row.width == width or not width)]
+        raise self._no_header([named, *rivals], min([*spoken, first.line]))
 
-    def _is_bare(self, first: Row, above: list[Row]) -> bool:
-        """Whether the rows have just the first layout's columns, and nothing above speaks of any of them."""
-        layout, words = self._forms[0][1], re.findall(r"\w+", " ".join(prose(row, " ") for row in above))
-        fits = first.width == len(first.filled) == _required(layout)
-        return fits and not any(column.is_called(word) for word in set(words) for column in layout)
-
-    def _no_header(self, rivals: list[Row], unnamed: Row) -> InputError:
+    def _no_header(self, rivals: list[Row], line: int) -> InputError:
         """What is wrong with the line that comes nearest to being a header."""
-        nearest, form = max(
-            ((row, form) for row in rivals for _, form in self._forms),
-            key=lambda pair: max(1, _required(pair[1]) - len(self._absent(*pair))),
-        )
-        if not nearest.cells:
-            wanted = " or ".join(dict.fromkeys(_names(each) for _, each in self._forms[:2]))
-            problem = f"no header names the columns {wanted}"
-            return self._refusal(unnamed, problem, form)
-        absent = self._absent(nearest, form)
-        problem = f"no column {', '.join(absent)}" if absent else "there are no rows below the header"
-        found = ", ".join(str(cell).strip()[:40] for cell in nearest.filled[:16])
-        return self._refusal(nearest, f"{problem} among {found!r}; the table needs {_names(form)}", form)
-
-    def _heading(self, above: list[Row], separator: str, width: int) -> Row:
-        """What names the columns, in words of its own: lines such as "NAME0 = ...", or one as wide as they."""
-        listed = [(row.line, _LISTED_NAME.fullmatch(prose(row, separator))) for row in above]
-        names = sorted((int(name[1]), name[2], line) for line, name in listed if name)
-        if names and len(names) == width:
-            return Row(names[0][2], [name for _, name, _ in names])
-        rows = [
-            row
-            for at in reversed(range(len(above)))
-            for row, each in self._as_headers(at)
-            if row.width == width and len(row.filled) >= width - 1 and not row_units(row)
-            if not row.is_data and (each == separator or at == len(above) - 1)
+        tried = [
+            (row, _required(form), columns.missing(form, columns.locate(row, form, self._headings)))
+            for row in rivals
+            for _, form in self._forms
         ]
-        return max(rows, key=lambda row: len(set(row.cells)), default=Row(0, []))
+        row, needed, absent = max(tried, key=lambda each: max(1, len(each[1]) - len(each[2])))
+        problem = f"no column {', '.join(absent)} among {prose(row, ',')[:200]!r}; the table needs"
+        problem = problem if row.cells else "no header names the columns"
+        return self._refusal(row.line or line, f"{problem} {','.join(needed)}", absent)
 
-    def _absent(self, row: Row, form: Layout) -> list[str]:
-        return columns.missing(form, columns.locate(row, form, self._headings))
+    def _bind(self, row: Row) -> Header | None:
+        """The first form that the row has. Angles by other names than their own give way to a quaternion."""
+        located = [(index, form, columns.locate(row, form, self._headings)) for index, form in self._forms]
+        if not (whole := [each for each in located if not columns.missing(*each[1:])]):
+            return None
+        has_roll = any(Label.of(cell).name == "roll" for cell in row.cells)
+        index, form, places = whole[0] if has_roll else min(whole, key=lambda each: (each[0], -len(each[1])))
+        pairs = zip(form, places, strict=True)
+        if twice := {column.name: at for column, at in pairs if len(at) > 1 or (at and places.count(at) > 1)}:
+            name, (one, *more) = next(iter(twice.items()))
+            problem = f"columns {one + 1} and {more[0] + 1} are both {name}" if more else ""
+            raise self._refusal(row.line, problem or f"column {one + 1} would be read twice", twice)
+        firsts = [at[0] if at else None for at in places]
+        return Header(row, row.line, self._separator, index, form, firsts, row.width)
 
-    def _require_rig_angles(self, header: Header) -> None:
-        """Refuse angles that a note says are of some other kind, unless `--columns` has settled them."""
-        roll = next((column for column in header.form if isinstance(column, Angle)), None)
-        if not roll or self._options.names_in_order or columns.chosen(roll, self._headings):
-            return
-        names = [Label.of(cell).name for cell in header.row.cells]
-        unread = (name for at, name in enumerate(names) if at not in header.places)
-        if (part := next(filter(_OTHER_PART.fullmatch, unread), None)) and not {"roll", "yaw"} <= set(names):
-            problem = f"{part!r} may be part of the rotation (a quaternion's are qw, qx, qy, qz)"
-            raise self._refusal(header.row, problem, header.form)
-        for line in self._lines:
-            row = line[header.separator]
-            text = prose(row, header.separator)
-            if (said := _OTHER_ANGLES.search(text)) and roll.order.lower() not in text:
-                problem = (
-                    f"{said[0]!r} suggests that the angles may not turn as the rig's do, by {roll.order} "
-                    "(for a rotation vector, put rvx, rvy, rvz for roll, pitch, yaw)"
-                )
-                raise self._refusal(
-                    Row(row.line, header.row.cells or [""] * header.width), problem, header.form
-                )
-
-    def _refusal(self, row: Row, problem: str, form: Layout) -> InputError:
+    def _refusal(self, line: int, problem: str, unsure: Iterable[str]) -> InputError:
+        entries = (f"{name}={at}" for name, at in (self._headings | dict.fromkeys(unsure, "?")).items())
         return InputError(
-            f"{self.source}: line {max(row.line, 1)}: {problem}; say which column is which, "
-            f"as in --columns {shlex.quote(_suggestion(row, form, self._headings))}"
+            f"{self._source}: line {line}: {problem}; put a column's heading or number for each ? "
+            f"in --columns {shlex.quote(','.join(entries))}"
         )
 
 
-def _suggestion(row: Row, form: Layout, headings: Mapping[str, str]) -> str:
-    """A likely `--columns`, for the user to check: by name, else by a word of the name, else all in order.
-
-    Order is no guide to what the names leave over: A, B, C may be yaw first, and leg 0 is not leg 6.
-    """
-    words = [re.findall(r"[^\W\d_]+|\d+", Label.of(cell).words) for cell in row.cells]
-    places = columns.locate(row, form, headings)
-    free = [at for at in range(len(words)) if not any(at in cells for cells in places)]
-    places = [
-        cells or [at for at in free if any(map(column.is_called, words[at]))]
-        for column, cells in zip(form, places, strict=True)
-    ]
-    free = [at for at in free if not any(at in cells for cells in places) and words[at] != ["name"]]
-    free = [at for at in free if not (words[at] and COUNTER.fullmatch("".join(words[at])))]
-    spare = len(free) - _required(form)  # one too many is most likely a time
-    free = free[spare:] if spare in (0, 1) and len(columns.missing(form, places)) == _required(form) else []
-    entries = []
-    for column, cells in zip(form, places, strict=True):
-        if cells or not column.optional:
-            at = cells[0] if cells else free.pop(0) if free else None
-            heading = str(row.cells[at]).strip() if at is not None and at < len(row.cells) else ""
-            usable = re.fullmatch(r"[^\W\d][\w.]*", heading) and columns.headed(row, heading) == [at]
-            entries.append(f"{column.name}={heading if usable else '?' if at is None else at + 1}")
-    return ",".join(entries)
+def _start(row: Row) -> str:
+    return "word" if row.starts_with_word else "number" if str(row.cells[0]).strip() else ""
 
 
-def _uncommented(row: Row, separator: str) -> Row:
-    cells: list[Cell] = list(row.cells)
-    if separator == " " and (mark := _COMMENT_MARK.match(" ".join(map(str, cells[:2])) + " ")):
-        del cells[: mark[0].count(" ")]
-    elif (mark := _COMMENT_MARK.match(str(cells[0]))) and tidy(str(cells[0])[mark.end() :]):
-        cells[0] = str(cells[0])[mark.end() :]
-    return Row(row.line, cells)
-
-
-def _required(layout: Layout) -> int:
-    return sum(not column.optional for column in layout)
-
-
-def _names(layout: Layout) -> str:
-    return ",".join(column.name for column in layout if not column.optional)
+def _required(layout: Layout) -> list[str]:
+    return [column.name for column in layout if not column.optional]

@@ -1,40 +1,44 @@
-"""What a table's titles, settings and comments say of its units."""
+"""What a table's titles, settings and comments say of its units.
+
+Words are known here only to apply a note or to refuse it sooner. One that is not known makes its note UNREAD,
+and then the numbers themselves must show their unit: see `Scales.require_fit`.
+"""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from poseloop.tables import units
 from poseloop.tables.cells import Row, is_number, tidy
 from poseloop.tables.columns import Label
 
-UNKNOWN = "?"  # in place of a unit: the line speaks of one that we do not know
-SCALED = "*"  # the line has a factor or an offset, which may or may not have been applied
+# In place of a statement's unit.
+UNREAD = "..."  # the note has words that may mean anything
+UNKNOWN = "?"  # it speaks of a unit that does not convert
+SCALED = "*"  # it has a factor or an offset, which may or may not have been applied
 
-_LONGEST_STATEMENT = 200  # characters
-
-_QUANTITY = (
-    r"(?:dimension|length|distance|value|figure|number|data|all|position|translation|coordinate|"
-    r"angle|rotation|orientation|time|winkel|maße|längen|longueur)s?"
-)
-_OTHER_QUANTITY = (
-    r"(?:force|load|mass|torque|pressure|temperature|speed|velocity|acceleration)[ _]?units?\W+\S+"
-)
+_QUANTITY = "(?:dimension|length|value|figure|all|position|translation|coordinate|angle|rotation|time)s?"
+_FILLER = re.compile(rf"{_QUANTITY}|data|units?|linear|angular|in|and|are")
 _OPENING = re.compile(
-    rf"(?P<unit>(?:unit(?:és?|à|s?(?:_label)?)|uom|einheit(?:en)?|unidades|eenheden|единицы|[单単]位)(?![a-z]))|"
-    rf"\b{_QUANTITY}(?: (?:are|is|given))* (?:in|im|en|as)\b|"
-    r"^(?:[^,:=\[(]|[:=](?! ?-?\d))*(?P<bracket>[\[(])(?=[^\[(]*[\])]$)"
+    rf"(?:time\w*\W)?(?P<key>units?\"? ?[:=,;]|{_QUANTITY}.unit\b)|\bunits\b|\b{_QUANTITY}(?: are)? in\b|"
+    r"[\[(](?P<bracket>)(?=[^\[(]*[\])]$)"
 )
-_FILLER = re.compile(rf"{_QUANTITY}|linear|angular|in|and|for|are|used|of|measure(?:ment)?")
-_WORD = re.compile(r"[^\W\d_]+(?:-?\d+)?|°[cf]?|\d[\d./]*|[*\u00d7\"]")
-_RATE = re.compile(r"(?<![^\W\d])[^\W\d]+(?: ?/ ?(?:s|sec|min)\b| s\^?-\d)")
-_INCHES = re.compile(r"([\[(]|(?:units?|uom)\W+|\bin |, )in(?= ?(?:[,;/.)\]]|and\b|$))")
-_UNNAMED = re.compile(r"\bg20\b|\ufffdm\b|\bnot (in )?(mm|deg)|(degrees|metric)\W+(no|false)\b")
-_SI = re.compile(r"\bsi\W+unit|(^|units?)\W*(si|mks)\W*$")
+# Rates, paths and names such as "rad-hard" or "m. smith" are one word each, and so no unit.
+_WORD = re.compile(r"\w+ ?/ ?(?:s|sec|min)\b|\b[a-z]\. \w+|[^\W_]+(?:[-.\\^]+[^\W_]+)*|°[cf]?")
+_INCHES = re.compile(r'(^|[\[(:=,]|units?|\bin(?! ")) ?(?:"?in"?|")(?= ?(?:[,;/.)\]}]|and\b|$))')
+# "Stroke: 0.25 m", "Height (m), 2" and "Torque unit: Nm" say nothing of the columns.
+_ONE_QUANTITY = re.compile(
+    rf"\d ?({'|'.join(units.KNOWN)})(?!\w)|"
+    r"[\[(]\w+[\])][ ,:=]*-?[\d.,]+$|(force|mass|torque|temperature|speed).?units?\W+\S+"
+)
+# Most languages share these prefixes, and the numbers seldom give so near or so fine a unit away.
+_PREFIXED = re.compile(r"(mi[ck]ro|mill?i|mil[íi]|nano|[cz]ent[íi])(m[eè]t|n|rad|gra|deg|inch)\w*")
 _FACTOR = re.compile(
-    r"(?:(?<!full.)\b(?:scal(?:e|ed|ing)|multipli(?:er|ed)|divided|gain)[ _]?(?:factor|by)?|"
-    r"(?P<offset>(?:^\W*|, |unit )offset))(?P<numbers>(?:[ ,:=]*-?\d[\d.]*(?:e[+-]?\d+)?)+)|"
-    r"\b1 \w+ ?= ?\d|(?: per |/)(?:count|step|bit|lsb)|(?<![\d ]) [x*\u00d7] ?10+\b"
+    r"((?<!full )\bscal(e|ed|ing).?(factor|by)?|multiplied by|divided by)[ ,:=]*(?!1([.,]0+)?(?![\d.e]|,\d))\d|"
+    r"(?<![\w.])(?<!\d )[x*\u00d7] ?10+\b|\b1 \w+ ?= ?\d|( per |/)(count|step|bit)"
 )
+# Among other words, these are seldom units. Where they are, the numbers give them away.
+_ALSO_WORDS = ("m", "steps", "turns", "counts")
 
 
 class Statement(NamedTuple):
@@ -43,55 +47,38 @@ class Statement(NamedTuple):
     line: int
     text: str
     unit: str
-    plain: bool
+    plain: bool = False
 
 
-def prose(row: Row, separator: str) -> str:
+def prose(row: Row, separator: str = " ") -> str:
     return (" " if separator == " " else ", ").join(map(tidy, row.filled))
 
 
 def statements(line: int, text: str) -> list[Statement]:
-    """Every unit in a line of `prose`, but for that of a single quantity such as "Stroke: 0.25 m"."""
-    found, text = [], re.sub(r'(?<=\w)"|"(?=\w)', "", text) if text.count('"') > 1 else text
-    for factor in _FACTOR.finditer(text):
-        neutral = "0" if factor["offset"] else "1"
-        numbers = re.findall(r"-?\d[\d.e+-]*", re.sub(r"[.,]0+\b", "", factor["numbers"] or "2"))
-        found += [(SCALED, False)] * any(number != neutral for number in numbers)
-
-    rest = _INCHES.sub(r"\1inch", _RATE.sub("rate", re.sub(_OTHER_QUANTITY, "", text)))
-    rest = re.sub(r"[\[(]\w+[\])](?=[ ,:=]*-?[\d.,]+$)", "", rest)
-    rest = re.sub(r"(?<=\d) ?([^\W\d]+)", lambda after: "" if after[1] in units.KNOWN else after[0], rest)
+    """What a line of `prose` says, or may say."""
+    rest = _ONE_QUANTITY.sub("0", _INCHES.sub(r"\1 inch", text))
+    words = _words(rest)
+    unread = [word for word in words if word not in units.KNOWN]
+    # A unit of time is most often that of a sample time.
+    named = [word for word in words if word in units.KNOWN and not units.factor(word, "s")]
+    meant = [word for word in named if not (unread and word in _ALSO_WORDS and f"in {word}" not in rest)]
+    found = [(word, not unread and word not in units.UNSIZED) for word in meant]
     for opening in _OPENING.finditer(rest):
-        found += _stated(opening, _WORD.findall(rest, opening.end(), opening.end() + _LONGEST_STATEMENT))
+        after = _words(rest[opening.end() :])
+        stated = list(takewhile(lambda word: word in units.KNOWN - units.UNSIZED, after))
+        if opening["bracket"] is not None:
+            found += [(unit, True) for unit in stated if stated == after and unit in named]
+        elif stated or opening[0].startswith("time") or (opening["key"] and after in ([], ["none"])):
+            found += [(unit, True) for unit in stated]
+        elif opening["key"] or len(after) < 2 or units.KNOWN & set(after):
+            found.append((UNKNOWN, False))
+    found += [(UNKNOWN, False)] * any(map(_PREFIXED.fullmatch, unread))
+    found += [(SCALED, False)] * bool(_FACTOR.search(text))
+    return [Statement(line, text, *each) for each in found + [(UNREAD, False)] * bool(unread)]
 
-    # Alone, these are more often an initial or a word than a unit.
-    common = {"in", "steps", '"', *(["m"] if re.search(r"\bm\. ?\w|[.\\]m\b", rest) else [])}
-    found += [(word, False) for word in _WORD.findall(rest) if word in units.KNOWN and word not in common]
-    found += [(UNKNOWN, False)] * bool(_UNNAMED.search(rest))
-    found += [("m", False), ("rad", False)] * bool(_SI.search(rest))
-    return [
-        Statement(line, text, unit, plain) for unit, plain in found if plain or not units.factor(unit, "s")
-    ]
 
-
-def _stated(opening: re.Match[str], words: list[str]) -> list[tuple[str, bool]]:
-    """The units that follow an opening such as "Units:", "Angles in" or a title's last bracket."""
-    found = []
-    while words and (_FILLER.fullmatch(words[0]) or words[0] in units.KNOWN):
-        word = words.pop(0)
-        if not _FILLER.fullmatch(word):
-            found.append((word, word not in units.UNSIZED))
-    if found and re.match(r"[x*\u00d7]? ?10+\b", " ".join(words)):
-        return [(SCALED, False)]
-    if opening["bracket"]:
-        return [] if words else [(unit, plain) for unit, plain in found if not units.factor(unit, "s")]
-    is_key = bool(opening["unit"] and re.match(r" ?[:=,]", opening.string[opening.end() :]))
-    if found:
-        unclear = len(words) == 1
-    else:
-        lone = len(words) == 1 and opening["unit"] != "unit"
-        unclear = (is_key and words not in ([], ["none"])) or lone or bool(set(words) - {"in"} & units.KNOWN)
-    return found + [(UNKNOWN, False)] * unclear
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text) if not _FILLER.fullmatch(word)]
 
 
 def row_units(row: Row) -> list[str] | None:

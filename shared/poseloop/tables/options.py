@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from poseloop.errors import InputError
 from poseloop.tables import units
 from poseloop.tables.cells import tidy
+from poseloop.tables.columns import Label, Layout
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ class TableOptions:
         if len(found) < len(pairs):
             raise InputError(f"--columns {self.columns}: a name is given twice")
         if "?" in found.values():
-            raise InputError(
-                f"--columns {self.columns}: in place of each ?, put a column's heading or number"
-            )
+            raise InputError(f"--columns {self.columns}: in place of each ?, put a heading or a number")
         return found
 
     @property
@@ -53,18 +52,33 @@ class TableOptions:
                 raise InputError(f"--units: {unit!r} is none of {known}, nor a multiple such as 0.5um")
         return [(name.strip(), unit.strip()) for name, unit in entries]
 
+    def units_of(self, layout: Layout, by_kind: bool = True) -> list[str]:
+        """The unit given for each column, by its name or else by its kind; "" where none is."""
+        named: list[set[str]] = [set() for _ in layout]
+        kinds: list[set[str]] = [set() for _ in layout]
+        for name, unit in self.unit_entries:
+            places = [at for at, column in enumerate(layout) if units.factor(unit, column.unit)]
+            places = [at for at in places if (layout[at].is_called(Label.of(name).name) if name else by_kind)]
+            if name and not places:
+                raise InputError(f"--units {name}={unit}: there is no such column that can be in {unit}")
+            for at in places:
+                (named if name else kinds)[at].add(unit)
+        given = [sorted(own or general) for own, general in zip(named, kinds, strict=True)]
+        if len(both := max(given, key=len)) > 1:
+            raise InputError(f"--units has both {both[0]} and {both[1]}; name the columns, as in x={both[0]}")
+        return ["".join(each) for each in given]
+
     def parted(self, *names: str) -> tuple["TableOptions", "TableOptions"]:
         """For a command with two tables: all but the entries for these columns, and then those entries."""
         columns = [f"{name}={heading}" for name, heading in self.headings.items()] or self.names_in_order
         given = [f"{name}={unit}".lstrip("=") for name, unit in self.unit_entries]
         starts = tuple(f"{name}=" for name in names)
-        rest, named = (
-            TableOptions(
-                *(",".join(e for e in part if e.startswith(starts) == own) for part in (columns, given))
-            )
-            for own in (False, True)
-        )
-        return rest, named
+
+        def part(own: bool) -> TableOptions:
+            kept = ([entry for entry in each if entry.startswith(starts) == own] for each in (columns, given))
+            return TableOptions(*map(",".join, kept))
+
+        return part(False), part(True)
 
 
 UNSTATED = TableOptions()

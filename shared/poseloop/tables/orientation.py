@@ -1,10 +1,14 @@
 """The columns that may stand in for roll, pitch and yaw: a quaternion, or a rotation vector."""
 
+import re
+
 import numpy as np
 
 from poseloop.arrays import Floats
 from poseloop.rotations import euler_angles, quaternion_matrices
-from poseloop.tables.columns import MESSAGE_PATH, Angle, Column, Layout
+from poseloop.tables.cells import Row
+from poseloop.tables.columns import MESSAGE_PATH, Angle, Column, Label, Layout
+from poseloop.tables.notes import prose
 
 # Parts rounded to two decimals still pass. Angles that were taken for a quaternion hardly ever do.
 _NORM_TOLERANCE = 0.01
@@ -17,6 +21,13 @@ _FORMS = [
     [Column(f"q{x}", "", (f"q{n}",)) for n, x in enumerate("wxyz")],
     [Column(f"rv{x}", "deg", (f"(rotvec|rvec){x}",)) for x in "xyz"],
 ]
+# Vicon, known by its sub-frames, calls a rotation vector RX, RY, RZ.
+_OTHER_ANGLES = re.compile(
+    r"(rotation|euler|angle)s? ?(order|sequence|convention|vector)|rotation type\W+[xyz]{3}"
+    r"|quaternion|helical|axis.angle|sub ?frame|(euler|trinsic)[a-z]*\W+(angles\W+)?([xyz]-?){3}"
+)
+# Beside a column such as these, "rx" may be part of a quaternion or an axis, and "u" a velocity.
+_OTHER_PART = re.compile(r"[eqr][0w]|s|angle|heading|azimuth")
 
 
 def forms(layout: Layout) -> list[Layout]:
@@ -42,6 +53,21 @@ def as_angles(values: Floats, form: Layout, layout: Layout) -> Floats:
     angles = [column for column in layout if isinstance(column, Angle)]
     found = euler_angles(quaternion_matrices(parts), angles[0].order, [angle.home for angle in angles])
     return np.hstack([values[:, :at], found, values[:, end:]])
+
+
+def doubt(order: str, header: Row, places: list[int | None], lines: list[Row]) -> tuple[int, str] | None:
+    """The line and the reason, if three angles may be of another kind than the rig's."""
+    names = [Label.of(cell).name for cell in header.cells]
+    unread = [name for at, name in enumerate(names) if at not in places and _OTHER_PART.fullmatch(name)]
+    if unread and not {"roll", "yaw"} <= set(names):
+        return header.line, f"{unread[0]!r} may be part of the rotation (a quaternion's are qw, qx, qy, qz)"
+    for row in lines:
+        if (said := _OTHER_ANGLES.search(text := prose(row))) and order.lower() not in text:
+            return row.line, (
+                f"{said[0]!r} suggests that the angles may not turn as the rig's do, by {order} "
+                "(for a rotation vector, put rvx, rvy, rvz for roll, pitch, yaw)"
+            )
+    return None
 
 
 def _first_angle(layout: Layout) -> int | None:

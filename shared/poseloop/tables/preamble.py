@@ -1,26 +1,24 @@
 """The lines above a table's first row of values: where they end, and the units that they give."""
 
 import re
-from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from poseloop.errors import InputError
 from poseloop.tables import units
 from poseloop.tables.cells import Row, is_number, tidy
 from poseloop.tables.columns import Label
-from poseloop.tables.header import COUNTER, Header
-from poseloop.tables.notes import UNKNOWN, Statement, prose, row_units, statements
+from poseloop.tables.header import Header
+from poseloop.tables.notes import SCALED, UNKNOWN, UNREAD, Statement, prose, row_units, statements
 
-_NO_VALUE = re.compile(r"n/?a|nan|inf|infinity|null|none|err(or)?")
-_SAMPLE_TIME = re.compile(r"sample ?(time|rate)")
-_CHANNEL_SETTING = re.compile(rf"{_SAMPLE_TIME.pattern}|data.?type|scale ?factor|(offset|gain|unit)$")
-_HEADING_WORD = re.compile(r"(?:[A-Z]{2,}(?![a-z])|[^\W\d_][^\W_A-Z]*)\d*")  # as in rollRad, x_m_act or x{m}
+_COUNTER = re.compile(r"(time|sample|frame|cycle).*|t|n|index|")
+_NEUTRAL = {"gain": "1", "scale": "1", "scalefactor": "1", "offset": "0"}
+_HEADING_WORD = re.compile(r"[A-Z]{2,}(?![a-z])\d*|[^\W\d_][^\W_A-Z]*\d*")  # as in rollRad, x_m_act or x{m}
 # ROS and the TUM benchmark use metres, and do not say so.
 _IN_METRES = re.compile(r"(position|translation)\.x|timestamp,? tx,? ty,? tz,? qx")
 
 
-@dataclass(frozen=True)
-class Preamble:
+class Preamble(NamedTuple):
     settings: list[Row]  # the rows between the header and the values
     counted: bool  # whether each row of values starts with a time or a count, and never with a word
     own_units: list[str]  # of each column, from its heading or a row of units; "" where it has none
@@ -30,39 +28,23 @@ class Preamble:
 
 def read_preamble(source: str, header: Header, above: list[Row], below: list[Row]) -> Preamble:
     """`above` are the rows before the body, and `below` its first ones."""
-    firsts = [tidy(row.cells[0]) for row in below if len(row.filled) > 2]
-    heading = Label.of(header.row.cells[0]).name if header.row.cells else "?"
-    # A scope lists its channels' settings under such a heading, and then has times there.
-    has_times = heading in ("name", "channel", "signal") and all(map(is_number, firsts[-2:]))
-    counts = has_times or COUNTER.fullmatch(heading) or any(map(_CHANNEL_SETTING.match, firsts))
-    counted = bool(counts) and any(each[:1].isdigit() for each in firsts)
-    # Some recorders label each setting, units last, and leave that column empty beside the values.
-    labelled = enumerate(takewhile(starts_with_word, below), 1)
-    known = max(
-        (count for count, row in labelled if "unit" in tidy(row.cells[0]) and row_units(row)), default=0
-    )
-    settings = [*below[:known], *takewhile(lambda row: _is_setting(row, header, counted), below[known:])]
-
+    settings, counted = _settings(header, below)
+    body = below[len(settings) :]
+    _require_no_setting(source, header, body, counted)
     unit_rows, said = {header.row.line: [Label.of(cell).unit for cell in header.row.cells]}, []
-    for row in [*settings, *reversed(above)]:
-        is_below, is_wide = row.line > header.start, len(row.cells) >= header.width and not row.is_blank
-        if row.line == header.row.line:
-            continue
-        found = None if row.is_blank else row_units(row)
-        if (
-            found
-            and (is_wide or (is_below and header.separator != " "))
-            and (is_below or len(row.filled) > 2)
-        ):
-            named = is_below or tidy(row.cells[0]).startswith("unit")
+    for row in (row for row in [*settings, *reversed(above)] if row.line != header.row.line):
+        is_below, text = row.line > header.start, prose(row, header.separator)
+        is_wide = len(row.cells) >= header.width and len(row.filled) > 2 and not row.is_blank
+        lines_up = is_wide or (is_below and header.separator != " " and row.cells[1:] and not row.is_blank)
+        if lines_up and (found := row_units(row)):
+            named = is_below or text.startswith("unit")
             unit_rows[row.line] = [unit if named or unit in units.KNOWN else "" for unit in found]
-        elif is_wide and is_below and counted and len(row.filled) > 2:
+        elif is_wide and ((is_below and counted) or _key(row) in _NEUTRAL):
             said += _channel_setting(source, header, row)
         else:
-            said += statements(row.line, text := prose(row, header.separator))
-            if is_wide and _may_be_units(row, header):
-                said.append(Statement(row.line, text, UNKNOWN, False))
-    said += _said_in_passing(header, below[len(settings) :][:10], any(each.plain for each in said))
+            said += statements(row.line, text)
+            said += [Statement(row.line, text, UNKNOWN)] * (is_wide and _may_be_units(row, header))
+    said += _said_in_passing(header, body[:10], any(each.plain for each in said))
 
     own = [
         next((row[at] for row in unit_rows.values() if at is not None and at < len(row) and row[at]), "")
@@ -72,57 +54,90 @@ def read_preamble(source: str, header: Header, above: list[Row], below: list[Row
     return Preamble(settings, counted, own, line, sorted(said, key=lambda each: each.line))
 
 
+def _settings(header: Header, rows: list[Row]) -> tuple[list[Row], bool]:
+    """The rows above those that start alike, and whether those start with a time or a count."""
+    run = list(takewhile(lambda row: row.is_blank or row.starts_with_word or row_units(row), rows))
+    is_labelled = all(
+        at != 0 or column.unit == "s" for column, at in zip(header.form, header.places, strict=True)
+    )
+    starts = [tidy(row.cells[0]) for row in rows[len(run) : len(run) + 10] if is_labelled and row.is_data]
+    counts = any(start[:1].isdigit() for start in starts)
+    if counts and header.row.cells and _COUNTER.fullmatch(Label.of(header.row.cells[0]).name):
+        return list(takewhile(lambda row: row in run or not tidy(row.cells[0]), rows)), True
+    # Under another heading, they may be the names of poses, as in "home", "2", "3".
+    counted = (
+        len(starts) > 1 and all(map(is_number, starts[:2])) and not re.fullmatch(r"[12](\.0)?", starts[0])
+    )
+    ends = [at for at, row in enumerate(run, 1) if starts and _is_per_channel(header, row)]
+    known = len(run) if ends and counted else max(ends, default=0)
+
+    def is_values(row: Row) -> bool:
+        """A row of values may be bad, and then keeps its place."""
+        is_full = len(row.cells) >= header.width and (is_labelled or (row.numbers and all(row.cells)))
+        is_word = len(row.filled) == 1 and tidy(row.filled[0]).isalpha()
+        return bool(row.is_data or is_full or is_word) and not (row.is_blank or row_units(row))
+
+    return [*run[:known], *takewhile(lambda row: not is_values(row), run[known:])], counted
+
+
+def _is_per_channel(header: Header, row: Row) -> bool:
+    """Only a setting has a word for each channel, or its label before each."""
+    words = [Row(0, [cell]).starts_with_word for cell in header.read(row)]
+    return not row.is_blank and ((len(words) > 2 and all(words)) or row.cells[::2].count(row.cells[0]) > 2)
+
+
+def _require_no_setting(source: str, header: Header, body: list[Row], counted: bool) -> None:
+    """Refuse a first row that is unlike the next, if those are counted or it has one number for every column."""
+    if len(body) > 2 and body[0].is_data:
+        cells = set(map(tidy, header.read(body[0])[:6]))
+        is_uniform = len(cells) == 1 and re.search("[1-9]", cells.pop())
+        is_labelled = body[0].starts_with_word and (counted or (is_uniform and not body[2].starts_with_word))
+        is_apart = is_uniform and not body[1].filled and len({column.unit for column in header.form[:6]}) > 1
+        if is_labelled or is_apart:
+            raise InputError(
+                f'{source}: line {body[0].line} may be a setting; start it with "# " if so, or else write it '
+                "as the other rows, with no empty line below it"
+            )
+
+
 def _may_be_units(row: Row, header: Header) -> bool:
-    """A word for each column, below the header; or just above it, where units repeat as names do not."""
-    if row.line > header.start:
-        return len(row.filled) >= header.width
-    read = [at for at in header.places if at is not None]
-    words = [tidy(row.cells[at]) for at in read]
-    if row.line != header.row.line - 1 or not all(words) or any(map(is_number, words)):
-        return False
-    in_heading = tidy(header.row.cells[read[0]]).startswith(words[0] + " ")
-    return len(set(words)) < len(words) and not in_heading
+    """Words next to the header, one for each column, that repeat as units do and names do not."""
+    words = list(map(tidy, header.read(row)))
+    in_heading = row.line < header.row.line and f"{words[0]} " in prose(header.row, ",")
+    is_near = row.line >= header.row.line - 1 and not in_heading
+    return is_near and all(words) and not row.numbers and len(set(words)) < len(words)
 
 
 def _channel_setting(source: str, header: Header, row: Row) -> list[Statement]:
     """Of a row with a value for each channel, only those of the channels that are read matter."""
-    read = [row.cells[at] for at in header.places if at]
-    if _SAMPLE_TIME.match(tidy(row.cells[0])) and len(set(read)) > 1:
+    key, read = _key(row), [cell for cell in header.read(row) if cell != row.cells[0]]
+    if re.match("sample(time|rate)", key) and len(set(read)) > 1:
         raise InputError(
             f"{source}: line {row.line}: the channels have different sample times, so a row is not one "
             "instant; record them at one rate"
         )
-    return statements(row.line, prose(Row(row.line, [row.cells[0], *read]), ","))
+    text = prose(Row(row.line, [row.cells[0], *read]), ",")
+    if key not in _NEUTRAL:
+        return [*statements(row.line, text), Statement(row.line, text, Label.of(row.cells[0]).unit)]
+    differs = any(re.sub(r"[.,]0*(e.0+)?$", "", tidy(cell)) != _NEUTRAL[key] for cell in read)
+    return [Statement(row.line, text, SCALED)] * differs
+
+
+def _key(row: Row) -> str:
+    return Label.of(row.cells[0]).name.removeprefix("unit")
 
 
 def _said_in_passing(header: Header, rows: list[Row], has_units: bool) -> list[Statement]:
-    """What the header and the first rows have beside the numbers and their headings' plain units."""
+    """The units among the words of the header and the first rows. Other words there are only names."""
     line, text = header.row.line, prose(header.row, header.separator)
     used = {*header.places, *(at for row in rows for at, cell in enumerate(row.cells) if is_number(cell))}
     asides = [
         Row(row.line, [cell for at, cell in enumerate(row.cells) if at not in used])
         for row in [header.row, *rows]
     ]
-    read = [str(cell) for at, cell in enumerate(header.row.cells) if at in header.places]
-    asides += [Row(line, [*_HEADING_WORD.findall(cell)]) for cell in read if not Label.of(cell).unit]
-    said = [each._replace(plain=False) for row in asides for each in statements(row.line, prose(row, " "))]
-    said = [
-        each for each in said if each.line == line or each.unit in units.KNOWN
-    ]  # "offset 1" may name a row
-    said += [Statement(line, text, UNKNOWN, False)] * bool(re.search(r"units?\b|\bscale\b", text))
-    return said + [Statement(line, text, "m", False)] * bool(_IN_METRES.search(text) and not has_units)
-
-
-def starts_with_word(row: Row) -> bool:
-    first = tidy(row.cells[0]) if row.cells else ""
-    return first[:1].isalpha() and not _NO_VALUE.fullmatch(first)
-
-
-def _is_setting(row: Row, header: Header, counted: bool) -> bool:
-    """A row of values may be bad, but starts with a word only where the first column holds labels."""
-    if row.is_blank or row_units(row) or (counted and starts_with_word(row)):
-        return True
-    labelled = not counted and 0 not in header.places and len(row.cells) >= header.width
-    has_values = row.is_data or (len(row.filled) >= header.width and any(map(is_number, row.cells)))
-    is_lone_word = len(row.filled) == 1 and tidy(row.filled[0]).isalpha()
-    return starts_with_word(Row(row.line, row.filled)) and not (labelled or has_values or is_lone_word)
+    headings = [str(cell) for cell in header.read(header.row) if not Label.of(cell).unit]
+    asides += [Row(line, [word]) for heading in headings for word in _HEADING_WORD.findall(heading)]
+    said = [each._replace(plain=False) for row in asides for each in statements(row.line, prose(row))]
+    said = [each for each in said if each.unit != UNREAD and (each.line == line or each.unit != SCALED)]
+    said += [Statement(line, text, UNKNOWN)] * bool(re.search(r"units?\b", prose(asides[0])))
+    return said + [Statement(line, text, "m")] * bool(_IN_METRES.search(text) and not has_units)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
@@ -14,12 +15,12 @@ from poseloop.errors import InputError
 from poseloop.files import StrPath
 from poseloop.tables import columns, orientation, units, workbook
 from poseloop.tables._scan import scan
-from poseloop.tables.cells import SEPARATORS, Numbers, Row, is_number, split, tidy
+from poseloop.tables.cells import Numbers, Row, is_number, separator_of, split, tidy
 from poseloop.tables.columns import Layout
-from poseloop.tables.header import MAX_HEADER_LINE, HeaderSearch
+from poseloop.tables.header import MAX_HEADER_LINE, Header, HeaderSearch
 from poseloop.tables.notes import prose, row_units, statements
 from poseloop.tables.options import UNSTATED, TableOptions
-from poseloop.tables.preamble import read_preamble, starts_with_word
+from poseloop.tables.preamble import read_preamble
 from poseloop.tables.scales import Scales
 from poseloop.tables.text import TextFile
 
@@ -82,7 +83,7 @@ class TableReader:
 
     def __iter__(self) -> Iterator[RowBatch]:
         blocks = chain([self._opening], self._text_blocks() if self._text else self._sheet_blocks())
-        return (self._with_angles(block) for block in blocks if len(block.lines))
+        return (self._finished(block) for block in blocks if len(block.lines))
 
     def read(self, max_rows: int) -> RowBatch:
         """The whole table as one block."""
@@ -98,28 +99,24 @@ class TableReader:
         """Find the header. Returns the rows down to it, and the first rows below."""
         text = self._text = TextFile(path)
         self.source = text.source
-        search, lines = HeaderSearch(self.source, self._layouts, self._options), []
-        for line in islice(text.lines(), MAX_HEADER_LINE):
+        lines, numbered = [], 0
+        for line in islice(text.lines(), MAX_HEADER_LINE + _OPENING_ROWS):
             lines.append(line)
-            if search.ends_at({each: Row(len(lines), split(line, each)) for each in SEPARATORS}):
+            if (numbered := numbered + line.lstrip(" +-")[:1].isdigit()) == _OPENING_ROWS:
                 break
-        header = self._header = search.result(self._bare)
-        titles = enumerate(lines[: header.start], 1)
-        opening = text.rows([*lines[header.start :], *islice(text.lines(), _OPENING_ROWS)], header.separator)
-        return [Row(number, split(line, header.separator)) for number, line in titles], opening
+        if "\0" in "".join(lines[:2]):
+            raise InputError(f"{self.source}: not UTF-8 text; save it as CSV UTF-8, or as a .xlsx workbook")
+        separator = separator_of(lines)
+        rows = [Row(number, split(line, separator)) for number, line in enumerate(lines, 1)]
+        self._header = self._find_header(self.source, rows, separator)
+        return rows[: self._header.start], text.rows(lines[self._header.start :], separator)
 
     def _open_sheet(self, path: str) -> tuple[list[Row], list[Row]]:
         found, refusals = [], []
         for source, rows in workbook.sheets(path):
-            search, top = (
-                HeaderSearch(source, self._layouts, self._options),
-                list(islice(rows, MAX_HEADER_LINE)),
-            )
-            for row in top:
-                if search.ends_at({"": row}):
-                    break
+            top = list(islice(rows, MAX_HEADER_LINE + _OPENING_ROWS))
             try:
-                found.append((source, search.result(self._bare), top, rows))
+                found.append((source, self._find_header(source, top, ""), top, rows))
             except InputError as refusal:
                 refusals.append(refusal)
         if not found:
@@ -127,8 +124,12 @@ class TableReader:
         if len(found) > 1:
             raise InputError(f"{path}: several sheets hold such a table; give {found[0][0]} or {found[1][0]}")
         self.source, self._header, top, self._sheet = found[0]
-        start = self._header.start
-        return top[:start], [*top[start:], *islice(self._sheet, _OPENING_ROWS)]
+        return top[: self._header.start], top[self._header.start :]
+
+    def _find_header(self, source: str, rows: list[Row], separator: str) -> Header:
+        if not any(row.filled for row in rows):
+            raise InputError(f"{source}: the table is empty")
+        return HeaderSearch(source, rows, separator, self._layouts, self._options).find(self._bare)
 
     def _begin(self, above: list[Row], opening: list[Row]) -> None:
         """Settle the units, and read the opening rows, so that a refusal comes before any output."""
@@ -137,8 +138,11 @@ class TableReader:
         preamble = read_preamble(self.source, header, above, opening)
         self._counted = preamble.counted
         self._repeats = {prose(row, header.separator) for row in [*above[line - 1 :], *preamble.settings]}
+        # A column that the table lacks has no unit to settle.
+        pairs = zip(header.form, header.places, strict=True)
+        present = [replace(column, unit="") if at is None else column for column, at in pairs]
         self._scales = Scales(
-            self.source, preamble.units_line, header.form, preamble.own_units, preamble.said, self._options
+            self.source, preamble.units_line, present, preamble.own_units, preamble.said, self._options
         )
         if self._scales.from_title:
             self.remarks.append(f"{self.source}: read in {' and '.join(self._scales.from_title)}, as it says")
@@ -162,20 +166,22 @@ class TableReader:
                 f"{header.width}, so it is not clear which is which; name every column{advice}"
             )
         # A row may end early where only remarks follow. If numbers follow, it may have lost a cell anywhere.
-        wanted = max(at for at in header.places if at is not None) + 1
+        wanted = header.last + 1
         numbers_follow = any(is_number(cell) for row in rows for cell in row.cells[wanted : header.width])
         self._fewest_cells = header.width if numbers_follow else wanted
         self._opening = self._careful(opening)
         if not len(self._opening.lines):
             raise InputError(f"{self.source}: line {line}: there are no rows below the header")
+        self._scales.require_fit(self._opening.values)
         times = self._opening.values[:, [column.unit == "s" for column in header.form]]
         if (times > _LATEST_TIME_S).any():
             raise InputError(
                 f"{self.source}: line {self._opening.lines[0]}: its time is too large to be in seconds; "
-                "say what it is in, as in --units time=ns"
+                "say what it is in, such as ns, with --units time=?"
             )
 
-    def _with_angles(self, block: RowBatch) -> RowBatch:
+    def _finished(self, block: RowBatch) -> RowBatch:
+        self._scales.require_fit(block.values)
         if self._header.form is self.columns:
             return block
         values = orientation.as_angles(block.values, self._header.form, self.columns)
@@ -216,8 +222,7 @@ class TableReader:
     def _careful(self, rows: list[Row]) -> RowBatch:
         """Read rows cell by cell."""
         rows = [row for row in rows if self._has_values(row)]
-        places = [at for at in self._header.places if at is not None]
-        self._numbers.learn(Row(r.line, [r.cells[at] for at in places if at < len(r.cells)]) for r in rows)
+        self._numbers.learn(Row(row.line, self._header.read(row)) for row in rows)
         numbers = np.array([self._values(row) for row in rows]).reshape(len(rows), len(self._header.form))
         return RowBatch(numbers, np.array([row.line for row in rows], np.int64))
 
@@ -243,14 +248,14 @@ class TableReader:
         new_units = len(row.filled) > 2 and units.KNOWN & set(row_units(row) or ())
         if names or new_units or len(headings) > 2:
             raise InputError(f"{self.source}: line {row.line}: a different header; give one table a file")
-        self._scales.require_unchanged(statements(row.line, text))
+        self._scales.require_agreement(statements(row.line, text))
 
     def _values(self, row: Row) -> list[float]:
         header, count = self._header, len(row.cells)
         if self._too_wide(row) or count < self._fewest_cells:
             self._note(row.line, f"it has {count} cells, and the header {header.width}")
             return [np.nan] * len(header.form)
-        if self._counted and starts_with_word(row):
+        if self._counted and row.starts_with_word:
             self._note(row.line, f"it starts with {str(row.cells[0])[:40]!r}, where other rows have a number")
             return [np.nan] * len(header.form)
         values = [

@@ -7,7 +7,7 @@ from poseloop.parts import MM_PER_UNIT
 
 
 def _spelled(prefix: str) -> list[str]:
-    return [prefix + metre for metre in "metre metres meter meters metern mètres metros metri".split()]  # noqa: SIM905
+    return [prefix + metre for metre in ("metre", "metres", "meter", "meters", "metern", "mètres", "metros")]
 
 
 # Names are as `cells.tidy` leaves them: in lower case, with the micro sign as a Greek mu.
@@ -23,9 +23,7 @@ _LENGTHS = {
 }
 _ANGLES = {
     **dict.fromkeys(["deg", "degree", "degrees", "°"], 1.0),
-    **dict.fromkeys(
-        ["rad", "radian", "radians", "radianes", "radianti", "radialen", "bogenmaß"], math.degrees(1)
-    ),
+    **dict.fromkeys(["rad", "radian", "radians", "radianes", "bogenmaß"], math.degrees(1)),
     **dict.fromkeys(["μrad", "urad", "microradians"], math.degrees(1e-6)),
     **dict.fromkeys(["mrad", "milliradians"], math.degrees(1e-3)),
     **dict.fromkeys(["mdeg", "millidegrees"], 1e-3),
@@ -43,7 +41,7 @@ _TIMES = {
 _KINDS = (_LENGTHS, _ANGLES, _TIMES)
 
 # Known so that they are refused, not taken for the rig's. Grad is a degree in German and a gon in English.
-_UNSIZED = "counts steps ticks pulses increments volts grad revs revolutions mils thou yd yards imperial"
+_UNSIZED = "counts steps ticks pulses increments volts grad grads grades neugrad turns revs mil mils thou"
 UNSIZED = frozenset(_UNSIZED.split())
 KNOWN = frozenset([*_LENGTHS, *_ANGLES, *_TIMES, *UNSIZED])
 

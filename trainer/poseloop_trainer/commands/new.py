@@ -19,9 +19,8 @@ from poseloop.parts import AXES, Travel
 from poseloop.tables import UNSTATED
 from poseloop_trainer.check import check_rig, reachable_share, safe_travel
 from poseloop_trainer.importing import design
-from poseloop_trainer.importing.documents import LegsIn
 from poseloop_trainer.importing.joints import read_joints
-from poseloop_trainer.importing.sets import First
+from poseloop_trainer.importing.sets import First, LegsIn
 from poseloop_trainer.rig_text import new_text
 
 Pair = tuple[float, float]
@@ -165,7 +164,8 @@ def new(
         )
     if joints:
         legs = MECHANISMS[kind["kind"]].leg_count
-        vectors = read_joints(joints, unit, legs, first, legs_in, set_number, options)
+        longest = max(stroke) if rods.rod is None else rods.rod + (rods.crank or max(map(abs, stroke)))
+        vectors = read_joints(joints, unit, legs, first, legs_in, set_number, options, longest)
     else:
         vectors = _symmetric_joints(circles)
     plain = kind | {

@@ -4,19 +4,17 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import yaml
 
 from poseloop.errors import InputError
-from poseloop.tables import TableOptions, units
+from poseloop.tables import units
 from poseloop.tables.cells import tidy
 from poseloop.tables.notes import Statement, statements
 from poseloop_trainer.importing.layout import Tag, counts, words_of
-from poseloop_trainer.importing.sets import Coordinate, named_parts, unit_factors
-
-LegsIn = Literal["rows", "columns"]
+from poseloop_trainer.importing.sets import Coordinate, LegsIn, Wanted, named_parts
 
 # YAML's aliases let a short file stand for any number of values.
 _MAX_VALUES = 20_000
@@ -60,11 +58,10 @@ def is_document(source: str, lines: list[str]) -> bool:
     return by_name or bool(_JSON_OR_YAML.match("".join(lines))) or any(map(_JOINT_PIN.match, lines))
 
 
-def document_coordinates(
-    source: str, lines: list[str], unit: str, legs: int, legs_in: LegsIn | None, options: TableOptions
-) -> list[Coordinate]:
+def document_coordinates(source: str, lines: list[str], wanted: Wanted) -> list[Coordinate]:
     """The numbers that make lists of joints. Whatever else the document holds is passed over."""
-    if options.columns:
+    legs = wanted.legs
+    if wanted.options.columns:
         raise InputError(f"{source} has keys and no columns; leave out --columns")
     lines = [re.sub(r"(^|\s)(//|```)", r"\1#", line) for line in lines]  # as JSON is often annotated
     values = _values(source, lines)
@@ -86,7 +83,7 @@ def document_coordinates(
         if (len(parts[at]) < 2) if parts else (len(members) % (3 * legs) != 0):
             continue
         numbers, part = [_number(source, value) for value in members], parts[at] if parts else ""
-        axes = _axes(source, members, numbers, legs, legs_in)
+        axes = _axes(source, members, numbers, legs, wanted.legs_in)
         for value, number, axis in zip(members, numbers, axes, strict=True):
             its_unit = _beside(value, own_units)[-1:]
             applied |= {each for each in its_unit if tidy(each.text) in units.KNOWN}
@@ -96,7 +93,7 @@ def document_coordinates(
     if not found:
         raise InputError(f"{source}: found no x, y and z of {legs} base joints and {legs} platform joints")
     said = _said(lines, [value for value in values if value not in applied])
-    factors = unit_factors(source, unit, tags, values[0].line, (said, []), options)
+    factors = wanted.factors(source, values[0].line, tags, [each.value for each in found], said)
     return [each._replace(value=each.value * factor) for each, factor in zip(found, factors, strict=True)]
 
 

@@ -8,16 +8,17 @@ from poseloop.tables import UNSTATED, TableOptions, units
 from poseloop.tables.columns import Label, headed
 from poseloop.tables.grid import Grid, read_lines
 from poseloop.tables.notes import UNKNOWN, Statement, prose, statements
-from poseloop_trainer.importing.documents import LegsIn, document_coordinates, is_document
+from poseloop_trainer.importing.documents import document_coordinates, is_document
 from poseloop_trainer.importing.layout import LabelledNumbers, RowOrColumn, Tag
 from poseloop_trainer.importing.sets import (
     DIRECTIONS,
     Coordinate,
     First,
+    LegsIn,
+    Wanted,
     chosen_set,
     named_parts,
     rings_of,
-    unit_factors,
 )
 
 MAX_ROWS = 1000
@@ -33,23 +34,24 @@ def read_joints(
     legs_in: LegsIn | None = None,
     set_number: int | None = None,
     options: TableOptions = UNSTATED,
+    leg_length: float = 0.0,
 ) -> dict[str, Floats]:
     """(legs, 3) for "base" and "platform", and for any of "rail", "shaft" and "crank_zero" in the file."""
+    wanted = Wanted(unit, legs, leg_length, legs_in, options)
     source, lines = read_lines(path, MAX_ROWS)
     if is_document(source, lines):
-        coordinates = document_coordinates(source, lines, unit, legs, legs_in, options)
+        coordinates = document_coordinates(source, lines, wanted)
     else:
         grid = Grid(source, lines, MAX_ROWS)
-        source, coordinates = grid.source, _table_coordinates(grid, unit, legs, legs_in, options)
+        source, coordinates = grid.source, _table_coordinates(grid, wanted)
     vectors = chosen_set(source, rings_of(source, coordinates, legs), first, set_number)
     for part in vectors.keys() & set(DIRECTIONS):
         vectors[part] /= np.maximum(np.linalg.norm(vectors[part], axis=1, keepdims=True), 1e-30)
     return vectors
 
 
-def _table_coordinates(
-    grid: Grid, unit: str, legs: int, legs_in: LegsIn | None, options: TableOptions
-) -> list[Coordinate]:
+def _table_coordinates(grid: Grid, wanted: Wanted) -> list[Coordinate]:
+    unit, legs, _, legs_in, options = wanted
     block = LabelledNumbers(grid)
     rows, cols = block.rows, _named_columns(grid.source, block, options) if options.columns else block.columns
     legs_in = legs_in or _orientation(grid.source, rows, cols, legs)
@@ -81,18 +83,20 @@ def _table_coordinates(
         Tag(field.tag.part or record.tag.part, field.tag.axis, None, field.tag.unit or record.tag.unit)
         for record, field in pairs
     ]
-    factors = unit_factors(grid.source, unit, tags, block.header.line, _notes(block, grid.separator), options)
+    crossings = [(record, field) if legs_in == "rows" else (field, record) for record, field in pairs]
+    cells = [(block.data[row.at], column.at) for row, column in crossings]
+    numbers = [grid.number(*cell, unit, 1.0) for cell in cells]
+    factors = wanted.factors(grid.source, block.header.line, tags, numbers, *_notes(block, grid.separator))
     coordinates = []
-    for at, (record, field) in enumerate(pairs):
-        row, column = (record, field) if legs_in == "rows" else (field, record)
-        line, value = block.data[row.at].line, grid.number(block.data[row.at], column.at, unit, factors[at])
+    for at, ((record, field), (row, place)) in enumerate(zip(pairs, cells, strict=True)):
+        value = grid.number(row, place, unit, factors[at])  # a cell may have a unit of its own
         # Where the same labels come again, beside the first, another list of joints begins.
         earlier = fields[: at % len(fields)]
         repeat = sum(
             each.tag.axis == field.tag.axis and (not parts or each.tag.part == field.tag.part)
             for each in earlier
         )
-        series, where = (repeat, together and at // len(fields) % 2), f"line {line}, cell {column.at + 1}"
+        series, where = (repeat, together and at // len(fields) % 2), f"line {row.line}, cell {place + 1}"
         coordinates.append(
             Coordinate(parts[at] if parts else "", series, field.tag.axis, record.tag.leg, value, where)
         )
@@ -105,7 +109,7 @@ def _notes(block: LabelledNumbers, separator: str) -> tuple[list[Statement], lis
     said = [each for text, line in above.items() for each in statements(line, text)]
     for row in block.above:
         if any(unit and not words and unit not in units.KNOWN for words, unit in map(Label.of, row.cells)):
-            said.append(Statement(row.line, prose(row, separator), UNKNOWN, False))
+            said.append(Statement(row.line, prose(row, separator), UNKNOWN))
     return said, [
         each for text, line in below.items() if text not in above for each in statements(line, text)
     ]
@@ -150,5 +154,5 @@ def _orientation(source: str, rows: list[RowOrColumn], cols: list[RowOrColumn], 
 def _wrong_size(source: str, count: int, legs: int) -> InputError:
     return InputError(
         f"{source}: found {count} coordinates, where x, y and z of {legs} base joints and {legs} platform "
-        f"joints make {6 * legs}; if other numbers stand beside them, say where they are, as in --columns x=2,y=3,z=4"
+        f"joints make {6 * legs}; if other numbers stand beside them, say where they are, with --columns x=?,y=?,z=?"
     )

@@ -36,7 +36,7 @@ def read_points(path: str, unit: str, max_rows: int, options: TableOptions = UNS
     located = ((row, columns.locate(row, wanted, options.headings)) for row in [*headers, Row(0, [])])
     header, cells = next(((row, cells) for row, cells in located if all(cells)), (Row(0, []), []))
     if any(len(each) > 1 for each in cells) or (options.columns and not cells):
-        raise InputError(f"{grid.source}: say which columns are the point, as in --columns x=3,y=4,z=5")
+        raise InputError(f"{grid.source}: say which columns are the point, with --columns x=?,y=?,z=?")
 
     # A header in a comment may be spaced otherwise than the rows, but gives the order.
     is_aligned = options.columns or (header in above and not header.is_blank)
@@ -69,6 +69,6 @@ def _last_three(grid: Grid, row: Row) -> list[int]:
     # A group or a name may be a whole number; further decimals could as well be the coordinates.
     if not all(re.fullmatch(r"\d+(\.0)?", str(row.cells[at]).strip()) for at in numbers[:-3]):
         raise InputError(
-            f"{grid.source}: line {row.line} has {len(numbers)} numbers; say which, as in --columns x=3,y=4,z=5"
+            f"{grid.source}: line {row.line} has {len(numbers)} numbers; say which, with --columns x=?,y=?,z=?"
         )
     return numbers[-3:]

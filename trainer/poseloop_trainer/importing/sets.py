@@ -1,6 +1,6 @@
 """Gathers a file's coordinates into sets of joints, and asks where the file leaves a choice."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,8 +13,12 @@ from poseloop.tables.scales import Scales
 from poseloop_trainer.importing.layout import Tag
 
 First = Literal["base", "platform"]
+LegsIn = Literal["rows", "columns"]
 
 DIRECTIONS = ("rail", "shaft", "crank_zero")
+
+# No joint lies further from its frame's origin than so many times a leg's length.
+_REACH_IN_LEGS = 3
 
 
 class Coordinate(NamedTuple):
@@ -44,23 +48,35 @@ def named_parts(parts: Iterable[str]) -> list[str] | None:
     return parts if {"base", "platform"} <= set(parts) else None
 
 
-def unit_factors(
-    source: str,
-    unit: str,
-    tags: list[Tag],
-    line: int,
-    notes: tuple[list[Statement], list[Statement]],
-    options: TableOptions,
-) -> list[float]:
-    """What takes each coordinate to `unit`, given its tag and the notes above and below the first."""
-    # A direction needs no unit, even where the joints have one.
-    kinds = [(Column(tag.axis, unit, optional=tag.part in DIRECTIONS), tag.unit) for tag in tags]
-    distinct = list(dict.fromkeys(kinds))
-    scales = Scales(
-        source, line, [column for column, _ in distinct], [own for _, own in distinct], notes[0], options
-    )
-    scales.require_unchanged([each._replace(plain=True) for each in notes[1]])
-    return [scales.factors[distinct.index(kind)] for kind in kinds]
+class Wanted(NamedTuple):
+    """What the command knows of the joints, before it reads them."""
+
+    unit: str
+    legs: int
+    leg_length: float  # about the longest; 0 if it is not known
+    legs_in: LegsIn | None
+    options: TableOptions
+
+    def factors(
+        self,
+        source: str,
+        line: int,
+        tags: list[Tag],
+        numbers: list[float],
+        above: list[Statement],
+        below: Sequence[Statement] = (),
+    ) -> list[float]:
+        """What takes each of the numbers to `unit`, given its tag and the notes above and below the first."""
+        limits = (lambda: np.array(_REACH_IN_LEGS * self.leg_length)) if self.leg_length else None
+        # A direction needs no unit, even where the joints have one.
+        kinds = [(Column(tag.axis, self.unit, (), tag.part in DIRECTIONS, limits), tag.unit) for tag in tags]
+        distinct = list(dict.fromkeys(kinds))
+        columns, own = zip(*distinct, strict=True)
+        scales = Scales(source, line, columns, own, above, self.options)
+        scales.require_agreement([each._replace(plain=True) for each in below])
+        factors = [scales.factors[distinct.index(kind)] for kind in kinds]
+        scales.require_fit(np.full((1, len(columns)), np.abs(np.multiply(numbers, factors)).max()))
+        return factors
 
 
 def rings_of(source: str, coordinates: list[Coordinate], legs: int) -> list[JointRing]:
