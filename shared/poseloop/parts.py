@@ -76,7 +76,7 @@ class _Actuator(Section, frozen=True, kw_only=True):
             )
 
 
-class _Leg(_Actuator, frozen=True, tag_field="type", kw_only=True):
+class _Leg(_Actuator, frozen=True, tag_field="type"):
     base: Point
     platform: Point
     #: The middle of each joint's cone, where that is not the leg's direction at home.

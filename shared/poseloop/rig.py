@@ -129,7 +129,7 @@ class Rig(RigDescription, frozen=True, kw_only=True):
     def actuator_forces(
         self,
         pose: PoseLike,
-        mass: float = 0.0,
+        mass: ArrayLike = 0.0,
         centre: ArrayLike = _ZERO,
         *,
         force: ArrayLike = _ZERO,
@@ -143,7 +143,8 @@ class Rig(RigDescription, frozen=True, kw_only=True):
         too. It, `torque` in N m and `gravity` in m/s^2 are in the base's axes. Links weigh nothing.
         """
         metres = MM_PER_UNIT[self.unit] / 1000
-        pull = shaped(force, "force", (3,)) + mass * shaped(gravity, "gravity", (3,))
+        weight = shaped(mass, "mass", ())[..., None] * shaped(gravity, "gravity", (3,))
+        pull = shaped(force, "force", (3,)) + weight
 
         def holding(poses: Floats, q: Floats) -> Floats:
             arm = np.vecdot(self.mechanism.turns(poses), shaped(centre, "centre", (3,))[..., None, :])

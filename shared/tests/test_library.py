@@ -54,6 +54,11 @@ def test_a_pose_out_of_reach_is_nan_and_spoils_no_other(name):
     assert np.isnan(rig.jacobian(poses[1])).all() and poses[1, 2] == -1e4
 
 
+def test_each_pose_may_have_its_own_mass():
+    masses, for_one_kg = [1.0, 2.0, 3.0], RIG.actuator_forces(RIG.home, 1.0)
+    np.testing.assert_allclose(RIG.actuator_forces([RIG.home] * 3, masses), np.outer(masses, for_one_kg))
+
+
 def test_legs_that_cannot_hold_a_load_have_no_forces():
     upright = [msgspec.structs.replace(leg, base=(*leg.platform[:2], -1000.0)) for leg in RIG.legs]
     assert np.isnan(RIG.with_actuators(upright).actuator_forces(RIG.home, force=[1, 0, 0])).all()

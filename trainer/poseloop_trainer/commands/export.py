@@ -11,7 +11,6 @@ from poseloop.errors import InputError
 from poseloop.files import make_folder, require_writable, write_atomic
 from poseloop_trainer.export import c_library
 from poseloop_trainer.export.mjcf import mjcf_text
-from poseloop_trainer.export.model import export_onnx
 
 
 def export(
@@ -73,6 +72,8 @@ def _write_c(solver: Solver, folder: Path, others: list[Path]) -> None:
 
 
 def _write_onnx(solver: Solver, path: Path, double: bool) -> None:
+    from poseloop_trainer.export.model import export_onnx  # only this form needs the `train` extra
+
     result = export_onnx(solver, double)
     write_atomic(path, result.model.SerializeToString())
     print(
