@@ -1,16 +1,12 @@
 """The board's loop: read the drives, solve, and serve the pose until the next period."""
 
 from time import ticks_us
+from typing import Any
 
+from poseloop_board.core import Core
+from poseloop_board.link import Link
 from poseloop_board.server import PoseServer
 from poseloop_board.sizes import WIRE_BYTES
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from poseloop_board.core import Core
-    from poseloop_board.link import Link
 
 # Names each doubt, with the zeros that it is about, so that a power cycle does not make a count good.
 _SUSPECTS = "poseloop.d/suspects"
@@ -19,7 +15,7 @@ _SUSPECTS = "poseloop.d/suspects"
 class App:
     """`settings` are those that `poseloop flash` makes from the user's site file."""
 
-    def __init__(self, core: "Core", settings: "dict[str, Any]") -> None:
+    def __init__(self, core: Core, settings: dict[str, Any]) -> None:
         self.core, self.wire = core, bytearray(WIRE_BYTES)
         self._zeros: list[float] = settings["zeros"]
         self._links = [self._open(link, number) for number, link in enumerate(settings["links"])]
@@ -50,17 +46,17 @@ class App:
         if doubts != self._doubts:
             self._save(doubts)
 
-    def _open(self, settings: "dict[str, Any]", number: int) -> "Link":
+    def _open(self, settings: dict[str, Any], number: int) -> Link:
         """Loads only the kind of link that is used."""
         if "uart" in settings:
             from poseloop_board.uart import UartLink
 
             return UartLink(settings, number, self.core, self.wire)
-        from poseloop_board.tcp import TcpLink
+        from poseloop_board.tcp import SocketLink
 
-        return TcpLink(settings, number, self.core, self.wire)
+        return SocketLink(settings, number, self.core, self.wire)
 
-    def _doubt_names(self) -> "list[str]":
+    def _doubt_names(self) -> list[str]:
         """One for each of the bits of Core.recall."""
         names = ["astray:" + ":".join(str(zero) for zero in self._zeros)]
         for index, zero in enumerate(self._zeros):

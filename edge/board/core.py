@@ -6,9 +6,10 @@ integer. `ticks` is the time from time.ticks_us, which must be told at least onc
 
 import struct
 from array import array
+from typing import TYPE_CHECKING, Any
 
 from poseloop_board.engine import ERROR_BOUND, ITERATIONS, Engine
-from poseloop_board.registers import Registers
+from poseloop_board.registers import PoseRegisters
 from poseloop_board.turns import Turns, ms_until
 
 from poseloop.kernel.codes import ASTRAY, DRIVE_SILENT, NO_DATA, OK, STALE
@@ -17,10 +18,7 @@ from poseloop_edge.portable.poller import Station
 from poseloop_edge.portable.position import Position
 from poseloop_edge.portable.sample import Sample
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     Ticks = Any  # the stubs keep them from being used as numbers
 else:
     Ticks = int
@@ -32,7 +30,7 @@ _TICKS = 0x1FFFFFFF
 class Core:
     """A cycle is `begin`; for each link `open`, and `ask` and `hear` until there is nothing to ask; then `finish`."""
 
-    def __init__(self, settings: "dict[str, Any]", engine: Engine) -> None:
+    def __init__(self, settings: dict[str, Any], engine: Engine) -> None:
         self._engine = engine
         self._period_ns: int = settings["period_ns"]
         self._max_age_ns: int = settings["max_age_ns"]
@@ -43,7 +41,7 @@ class Core:
         self._identities = [-1] * len(stations)
         self._links = [Turns(link, [stations[i] for i in link["drives"]]) for link in settings["links"]]
         self._link = self._links[0]
-        self._registers = Registers(settings["registers"])
+        self._registers = PoseRegisters(settings["registers"])
         self._q = array(settings["typecode"], [_NAN] * 8)
         self._no_results = array(settings["typecode"], [_NAN] * (ERROR_BOUND + 1) + [0.0] * 5)
         self._results = array(settings["typecode"], self._no_results)

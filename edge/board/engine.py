@@ -1,13 +1,10 @@
 """The kernel as a tracker, in bytecode. Native code has its own, in poseloop_edge/flash/native.c."""
 
 from array import array
+from typing import Any
 
 from poseloop.kernel.num import Answers
 from poseloop.kernel.rows import STATE_SIZE, track_rows
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # A step's results are the pose, these, and between them the kernel's other notes.
 RESIDUAL = 6
@@ -31,7 +28,7 @@ class Engine:
         for index in range(len(self._state)):
             self._state[index] = 0.0
 
-    def step(self, q: "Any", results: "Any") -> int:
+    def step(self, q: Any, results: Any) -> int:
         answers = self._answers
         track_rows(self._model, self._state, q, 0, 1, answers)
         found = (answers.pose, answers.residual, answers.error_bound, answers.notes, answers.iterations)

@@ -2,16 +2,13 @@
 
 import select
 from time import ticks_us
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from poseloop_board.core import Core
+from poseloop_board.core import Core
 
 
 class Link:
-    def __init__(self, number: int, core: "Core", wire: bytearray) -> None:
+    def __init__(self, number: int, core: Core, wire: bytearray) -> None:
         self._number, self._core, self._wire = number, core, wire
         self._watcher = select.poll()
         self._port: Any = None

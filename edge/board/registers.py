@@ -1,25 +1,30 @@
 """The pose registers, and the answers to PLCs' requests for them. Every request but a read is refused."""
 
 import struct
+from typing import Any
 
 from poseloop_board.engine import DISAGREEMENT, ERROR_BOUND, ITERATIONS, RESIDUAL, STAGE_YAW
 from poseloop_board.sizes import CONNECTIONS, PLC_BYTES
 
 from poseloop_edge.portable import codec
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 _PDU = codec.TCP_PDU_AT
 
 
-class Registers:
-    """The PC's POSE block. `settings` has the block with its constants, and the byte at which each field starts."""
+class _Places:
+    """The byte at which each field starts, under the field's name."""
 
-    def __init__(self, settings: "dict[str, Any]") -> None:
+    def __init__(self, places: dict[str, int]) -> None:
+        for name, at in places.items():
+            setattr(self, name, at)
+
+
+class PoseRegisters:
+    """The PC's POSE block. `settings` has the block with its constants, and its fields' places."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
         self._block = bytearray(settings["block"])
-        self._at: list[int] = settings["places"]
+        self._at: Any = _Places(settings["places"])
         self._units: list[int] = settings["units"]
         self._mirror: int = settings["mirror"]
         # Little-endian values, cut into little-endian words, are exactly "low word first".
@@ -28,34 +33,21 @@ class Registers:
         self._inboxes = [bytearray(codec.MAX_FRAME + PLC_BYTES) for _ in range(CONNECTIONS)]
         self._filled = [0] * CONNECTIONS
 
-    def show(self, status: int, cycle: int, age_ms: float, q: "Any", results: "Any") -> None:
-        block = self._block
-        (
-            at_status,
-            at_cycle,
-            at_pose,
-            at_real,
-            at_age,
-            at_residual,
-            at_bound,
-            at_gap,
-            at_yaw,
-            at_steps,
-            at_q,
-        ) = self._at
-        struct.pack_into(self._uint, block, at_status, status)
-        struct.pack_into(self._udint, block, at_cycle, cycle)
+    def show(self, status: int, cycle: int, age_ms: float, q: Any, results: Any) -> None:
+        block, at = self._block, self._at
+        struct.pack_into(self._uint, block, at.status, status)
+        struct.pack_into(self._udint, block, at.cycle, cycle)
         for axis in range(6):
-            struct.pack_into(self._lreal, block, at_pose + 8 * axis, results[axis])
-            struct.pack_into(self._real, block, at_real + 4 * axis, results[axis])
-        struct.pack_into(self._real, block, at_age, age_ms)
-        struct.pack_into(self._real, block, at_residual, results[RESIDUAL])
-        struct.pack_into(self._real, block, at_bound, results[ERROR_BOUND])
-        struct.pack_into(self._real, block, at_gap, results[DISAGREEMENT])
-        struct.pack_into(self._real, block, at_yaw, results[STAGE_YAW])
-        struct.pack_into(self._uint, block, at_steps, int(results[ITERATIONS]))
+            struct.pack_into(self._lreal, block, at.pose + 8 * axis, results[axis])
+            struct.pack_into(self._real, block, at.pose_real + 4 * axis, results[axis])
+        struct.pack_into(self._real, block, at.age_ms, age_ms)
+        struct.pack_into(self._real, block, at.residual, results[RESIDUAL])
+        struct.pack_into(self._real, block, at.error_bound, results[ERROR_BOUND])
+        struct.pack_into(self._real, block, at.disagreement, results[DISAGREEMENT])
+        struct.pack_into(self._real, block, at.stage_yaw, results[STAGE_YAW])
+        struct.pack_into(self._uint, block, at.iterations, int(results[ITERATIONS]))
         for index in range(len(q)):
-            struct.pack_into(self._lreal, block, at_q + 8 * index, q[index])
+            struct.pack_into(self._lreal, block, at.actuators + 8 * index, q[index])
 
     def greet(self, slot: int) -> None:
         self._filled[slot] = 0

@@ -3,20 +3,16 @@
 import select
 import socket
 from time import ticks_us
+from typing import Any
 
+from poseloop_board.core import Core
 from poseloop_board.sizes import CONNECTIONS, PLC_BYTES
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from poseloop_board.core import Core
 
 
 class PoseServer:
     """One connection too many pushes out the one that has been quiet the longest."""
 
-    def __init__(self, host: str, port: int, core: "Core", wire: bytearray) -> None:
+    def __init__(self, host: str, port: int, core: Core, wire: bytearray) -> None:
         self._core, self._wire = core, wire
         address = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)[0]
         self._listener = socket.socket(address[0], socket.SOCK_STREAM)
@@ -40,7 +36,7 @@ class PoseServer:
             if not self._attend(event[0]):
                 return
 
-    def _attend(self, port: "Any") -> bool:
+    def _attend(self, port: Any) -> bool:
         """Returns whether the connections are as they were, so that the poller's other events still hold."""
         if port is self._listener:
             self._accept()

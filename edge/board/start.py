@@ -5,11 +5,9 @@ import gc
 import hashlib
 import json
 import sys
+from typing import TYPE_CHECKING, Any
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from poseloop_board.app import App
     from poseloop_board.core import Core
 
@@ -56,7 +54,7 @@ def _native_core(path: str) -> "Core":
     return core
 
 
-def _bytecode_core(path: str, settings: "dict[str, Any]") -> "Core":
+def _bytecode_core(path: str, settings: dict[str, Any]) -> "Core":
     from poseloop_board.core import Core
     from poseloop_board.engine import Engine
 

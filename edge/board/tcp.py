@@ -3,18 +3,14 @@
 import errno
 import select
 import socket
+from typing import Any
 
+from poseloop_board.core import Core
 from poseloop_board.link import Link
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
-    from poseloop_board.core import Core
-
-
-class TcpLink(Link):
-    def __init__(self, settings: "dict[str, Any]", number: int, core: "Core", wire: bytearray) -> None:
+class SocketLink(Link):
+    def __init__(self, settings: dict[str, Any], number: int, core: Core, wire: bytearray) -> None:
         super().__init__(number, core, wire)
         self._address = socket.getaddrinfo(settings["host"], settings["port"], 0, socket.SOCK_STREAM)[0]
         self._connected = False

@@ -1,13 +1,11 @@
 """Gives each drive on one link its turn of a cycle."""
 
+from typing import Any
+
 from poseloop_board.sizes import WIRE_BYTES
 
 from poseloop_edge.portable.poller import Poller, Station
 from poseloop_edge.portable.requester import WAITING
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # A connection that brings no reply for this long is made anew.
 _PATIENCE_NS = 2_000_000_000
@@ -21,7 +19,7 @@ def ms_until(time_ns: int, now_ns: int) -> int:
 class Turns:
     """The time to the deadline is shared with the drives of later links. Nothing here ever asks for a write."""
 
-    def __init__(self, settings: "dict[str, Any]", stations: "list[Station]") -> None:
+    def __init__(self, settings: dict[str, Any], stations: list[Station]) -> None:
         # With only reads to make, the buffers can be far smaller than a full frame.
         longest = min(max(station.longest_frame for station in stations), WIRE_BYTES)
         self.poller = Poller("gap_ns" in settings, stations, longest)
@@ -44,10 +42,8 @@ class Turns:
         poller = self.poller
         while poller.left:
             if self._turn != poller.left:
-                self._turn = poller.left
-                self._turn_ends_ns = now_ns + (self._deadline_ns - now_ns) // (
-                    poller.left + self._drives_after
-                )
+                self._turn, sharing = poller.left, poller.left + self._drives_after
+                self._turn_ends_ns = now_ns + (self._deadline_ns - now_ns) // sharing
             if now_ns < self._turn_ends_ns:
                 self._length, self._sampled_ns = poller.prepare(), now_ns
                 poller.sent()

@@ -2,21 +2,17 @@
 
 import select
 import time
+from typing import Any
 
 import machine
+from poseloop_board.core import Core
 from poseloop_board.link import Link
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from poseloop_board.core import Core
 
 _MOST_STRAY = 512  # bytes, so that endless noise cannot hold up the cycle
 
 
 class UartLink(Link):
-    def __init__(self, settings: "dict[str, Any]", number: int, core: "Core", wire: bytearray) -> None:
+    def __init__(self, settings: dict[str, Any], number: int, core: Core, wire: bytearray) -> None:
         super().__init__(number, core, wire)
         uart, pins = settings["uart"][0], [machine.Pin(pin) for pin in settings["uart"][1:]]
         options: dict[str, Any] = {"tx": pins[0], "rx": pins[1]} if pins else {}

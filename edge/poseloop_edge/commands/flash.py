@@ -90,10 +90,8 @@ def _kind_of_code(board: Board, bytecode: bool) -> tuple[Processor | None, str]:
     if not (processor := PROCESSORS.get(board.native_architecture())):
         return None, "bytecode, since this board takes no native code for an Arm Cortex-M"
     if not shutil.which(COMPILER):
-        return (
-            None,
-            f"bytecode, which is far slower than native code; for that, install {COMPILER} and flash again",
-        )
+        advice = f"for that, install {COMPILER} and flash again"
+        return None, f"bytecode, which is far slower than native code; {advice}"
     return processor, f"native code for a {processor.name}"
 
 

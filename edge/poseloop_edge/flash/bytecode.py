@@ -3,7 +3,7 @@
 import ast
 import subprocess
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 
@@ -11,6 +11,8 @@ import mpy_cross
 
 from poseloop.errors import PoseloopError
 from poseloop_edge.flash.sources import SHELL, Uncompiled, write_files
+
+_DECIDED = {"TYPE_CHECKING": False, "cython.compiled": False, "not cython.compiled": True}
 
 
 def compiled(texts: Mapping[str, bytes], *options: str) -> dict[str, bytes]:
@@ -28,10 +30,10 @@ def compiled(texts: Mapping[str, bytes], *options: str) -> dict[str, bytes]:
     return found
 
 
-def pruned(code: Uncompiled, never_called: Collection[str]) -> dict[str, bytes]:
-    """With whole-number constants written in place, and without what is `never_called` or then never named."""
+def pruned(code: Uncompiled, paths: Iterable[str], never_called: Collection[str] = ()) -> dict[str, bytes]:
+    """With whole-number constants in place, and without annotations and what is `never_called` or never named."""
     trees = {}
-    for path in code.texts.keys() - {"main.py", "cython.py"}:
+    for path in set(paths) - {"main.py", "cython.py"}:
         names = {} if path in SHELL or "__" in path else vars(code.module(path[:-3].replace("/", ".")))
         dead = never_called if path.startswith("poseloop/") else ()
         trees[path] = _Simplifier(names, dead).visit(ast.parse(code.texts[path]))
@@ -81,9 +83,7 @@ class _Simplifier(ast.NodeTransformer):
         self._names, self._never_called = names, never_called
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
-        taken = {"TYPE_CHECKING": False, "cython.compiled": False, "not cython.compiled": True}.get(
-            ast.unparse(node.test)
-        )
+        taken = _DECIDED.get(ast.unparse(node.test))
         self.generic_visit(node)
         return node if taken is None else node.body if taken else node.orelse
 
@@ -107,11 +107,9 @@ class _Simplifier(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         owner = self._names.get(ast.unparse(node.value))
-        return (
-            _in_place(node, node.attr, vars(owner))
-            if isinstance(owner, ModuleType)
-            else self.generic_visit(node)
-        )
+        if isinstance(owner, ModuleType):
+            return _in_place(node, node.attr, vars(owner))
+        return self.generic_visit(node)
 
 
 def _in_place(node: ast.expr, name: str, names: Mapping[str, object]) -> ast.expr:

@@ -52,7 +52,7 @@ def copy(board: Board, release: Release, report: Callable[[str], None]) -> list[
 
 
 @dataclass(frozen=True)
-class Trial:
+class BoardTrial:
     heap_used: int
     heap_free: int
     vectors: int
@@ -60,7 +60,7 @@ class Trial:
     call_ms: float  # of the Core's shortest method: a measure of the interpreter
 
 
-def try_out(board: Board, release: Release) -> Trial:
+def try_out(board: Board, release: Release) -> BoardTrial:
     """Load the release as booting would, and have it solve the bundle's test vectors."""
     code, _, solver, site = (f"{STORE}/{name}" for name in release.parts)
     board.reset()
@@ -82,7 +82,7 @@ def try_out(board: Board, release: Release) -> Trial:
         times_us.append(time_us)
     call_ms = board.ask("min(call() for _ in range(5))") / 10_000
     board.reset()
-    return Trial(used, free, len(times_us), statistics.median_low(times_us) / 1000, call_ms)
+    return BoardTrial(used, free, len(times_us), statistics.median_low(times_us) / 1000, call_ms)
 
 
 def commit(board: Board, release: Release) -> None:

@@ -48,26 +48,26 @@ _PACKED = {"H": "uint16_t", "I": "uint32_t", "f": "float", "d": "double"}
 
 
 @dataclass(frozen=True)
-class Value:
+class CValue:
     code: str
     kind: Type
     known: tuple[Any, ...] = ()  # holds the value, if it is a constant
 
 
-def constant(value: Any) -> Value:
+def constant(value: Any) -> CValue:
     plain = value is None or isinstance(value, int | float | str)
-    return Value(literal(value), type_of(value), (value,)) if plain else Value("", "name", (value,))
+    return CValue(literal(value), type_of(value), (value,)) if plain else CValue("", "name", (value,))
 
 
 class Whole(Protocol):
     """What one function needs of objects.Translation."""
 
-    def function(self, function: FunctionType, kinds: tuple[Type, ...]) -> "Body": ...
+    def function(self, function: FunctionType, kinds: tuple[Type, ...]) -> "CFunction": ...
     def widen(self, place: Hashable, kind: Type = UNSEEN) -> Type: ...
-    def field(self, owner: type, name: str, pointer: str, given: Type | None = None) -> Value: ...
+    def field(self, owner: type, name: str, pointer: str, given: Type | None = None) -> CValue: ...
 
 
-class Body:
+class CFunction:
     def __init__(
         self, whole: Whole, function: FunctionType, node: ast.FunctionDef, kinds: tuple[Type, ...]
     ) -> None:
@@ -88,7 +88,7 @@ class Body:
             call = f"{self._function.__qualname__.replace('.', '_')}({given})"
             return self._return(self._new(call, "int"))
         for index, name in enumerate(names):
-            self._store(self._variable(name, self._kinds[index]), Value(f"a{index}", self._kinds[index]))
+            self._store(self._variable(name, self._kinds[index]), CValue(f"a{index}", self._kinds[index]))
         if self._block(without_docstring(self._node)):
             self._return(constant(None))
 
@@ -102,25 +102,25 @@ class Body:
         place = f"{self._function.__code__.co_filename}:{self._here.lineno}"
         raise TranslationError(f"{place}: {reason}: {ast.unparse(self._here).splitlines()[0]}")
 
-    def _new(self, code: str, kind: Type) -> Value:
+    def _new(self, code: str, kind: Type) -> CValue:
         if kind == "byte":
             kind = "int"
         self.lines.append(f"{in_c(kind)} t{len(self.lines)} = {code};")
-        return Value(f"t{len(self.lines) - 1}", kind, (None,) if kind == "None" else ())
+        return CValue(f"t{len(self.lines) - 1}", kind, (None,) if kind == "None" else ())
 
-    def _variable(self, name: str, given: Type = UNSEEN) -> Value:
+    def _variable(self, name: str, given: Type = UNSEEN) -> CValue:
         kind = self._variables[f"v_{name}"] = self._whole.widen((self._function, self._kinds, name), given)
-        return Value(f"v_{name}", kind)
+        return CValue(f"v_{name}", kind)
 
-    def _store(self, place: Value, value: Value) -> None:
+    def _store(self, place: CValue, value: CValue) -> None:
         if place.kind == "byte":
-            value = Value(f"byte({self._as(value, 'bool', 'int').code})", "byte")
+            value = CValue(f"byte({self._as(value, 'bool', 'int').code})", "byte")
         widened_items = isinstance(value.kind, Items) and value.kind != place.kind
         if either(place.kind, value.kind) != place.kind or widened_items or value.kind in ("name", "str"):
             self._refuse(f"this puts {value.kind} where {place.kind} is kept")
         self.lines.append(f"{place.code} = {value.code};")
 
-    def _as(self, value: Value, *kinds: str) -> Value:
+    def _as(self, value: CValue, *kinds: str) -> CValue:
         if value.kind not in kinds:
             self._refuse(f"this is {value.kind}, where {' or '.join(kinds)} is needed")
         return value
@@ -174,7 +174,7 @@ class Body:
                 self._refuse("a board's native code has no such statement")
         return True
 
-    def _return(self, value: Value) -> None:
+    def _return(self, value: CValue) -> None:
         self.returns = self._whole.widen((self._function, self._kinds), value.kind)
         self.lines.append(f"return {value.code};")
 
@@ -186,14 +186,14 @@ class Body:
                 items = self._value(source)
                 start, stop = constant(0), self._length(items)
         if stop.known != (0,):
-            at = Value(f"i{len(self.lines)}", "int")
+            at = CValue(f"i{len(self.lines)}", "int")
             with self._inside(
                 f"for (int32_t {at.code} = small({start.code}); {at.code} < small({stop.code}); {at.code}++)"
             ):
                 self._assign(target, self._read(self._item(items, at)) if items else at)
                 self._block(body)
 
-    def _assign(self, target: ast.expr, value: Value) -> None:
+    def _assign(self, target: ast.expr, value: CValue) -> None:
         match target:
             case ast.Name(name):
                 self._store(self._variable(name, value.kind), value)
@@ -208,46 +208,46 @@ class Body:
             case _:
                 self._refuse("this cannot be set")
 
-    def _length(self, items: Value) -> Value:
+    def _length(self, items: CValue) -> CValue:
         if not isinstance(items.kind, Items):
             self._refuse(f"{items.kind} has no items")
-        return constant(0) if items.kind.of == UNSEEN else Value(f"(int64_t){items.code}.length", "int")
+        return constant(0) if items.kind.of == UNSEEN else CValue(f"(int64_t){items.code}.length", "int")
 
-    def _item(self, items: Value, index: Value) -> Value:
+    def _item(self, items: CValue, index: CValue) -> CValue:
         self._length(items)
         assert isinstance(items.kind, Items)
-        return Value(f"ITEM({in_c(items.kind.of)}, {items.code}, {index.code})", items.kind.of)
+        return CValue(f"ITEM({in_c(items.kind.of)}, {items.code}, {index.code})", items.kind.of)
 
-    def _present(self, owner: Value) -> type:
+    def _present(self, owner: CValue) -> type:
         if not isinstance(owner.kind, Instance):
             self._refuse(f"{owner.kind} has no fields")
         if owner.kind.optional:
             self.lines.append(f"require({owner.code});")
         return owner.kind.of
 
-    def _member(self, owner: Value, name: str, given: Type | None = None) -> Value:
+    def _member(self, owner: CValue, name: str, given: Type | None = None) -> CValue:
         return self._whole.field(self._present(owner), name, owner.code, given)
 
-    def _read(self, place: Value) -> Value:
+    def _read(self, place: CValue) -> CValue:
         return place if place.known else self._new(place.code, place.kind)
 
-    def _whole_number(self, node: ast.expr) -> Value:
+    def _whole_number(self, node: ast.expr) -> CValue:
         value = self._as(self._value(node), "bool", "int")
-        return Value(f"(int64_t){value.code}", "int", value.known)
+        return CValue(f"(int64_t){value.code}", "int", value.known)
 
-    def _truth(self, node: ast.expr) -> Value:
+    def _truth(self, node: ast.expr) -> CValue:
         if isinstance(node, ast.BoolOp):
             return self._short_circuit(node, as_truth=True)
         return self._truth_of(self._value(node))
 
-    def _truth_of(self, value: Value) -> Value:
+    def _truth_of(self, value: CValue) -> CValue:
         if value.known:
             return constant(bool(value.known[0]))
-        return Value(
+        return CValue(
             f"({(self._length(value) if isinstance(value.kind, Items) else value).code} != 0)", "bool"
         )
 
-    def _short_circuit(self, node: ast.BoolOp, as_truth: bool) -> Value:
+    def _short_circuit(self, node: ast.BoolOp, as_truth: bool) -> CValue:
         decisive, opened = isinstance(node.op, ast.Or), 0
         name = f"either_{node.lineno}_{node.col_offset}_{node.end_col_offset}"
         for part in node.values:
@@ -266,7 +266,7 @@ class Body:
             value if not opened or (decided and value.kind == "bool" and as_truth) else self._variable(name)
         )
 
-    def _value(self, node: ast.expr) -> Value:
+    def _value(self, node: ast.expr) -> CValue:
         match node:
             case ast.Constant(known):
                 return constant(known)
@@ -331,7 +331,7 @@ class Body:
                 return self._call(callee, given)
         self._refuse("a board's native code has no such expression")
 
-    def _binary(self, left: Value, op: ast.operator, right: Value) -> Value:
+    def _binary(self, left: CValue, op: ast.operator, right: CValue) -> CValue:
         kind = either(either(self._as(left, *NUMBERS).kind, self._as(right, *NUMBERS).kind), "int")
         if isinstance(op, ast.Div):
             return self._new(f"divide({left.code}, {right.code})", "float")
@@ -340,7 +340,7 @@ class Body:
             self._refuse(f"{kind} has no such operator")
         return self._new(form.format(f"({in_c(kind)}){left.code}", right.code), kind)
 
-    def _compare(self, left: Value, relation: ast.cmpop, right: Value) -> Value:
+    def _compare(self, left: CValue, relation: ast.cmpop, right: CValue) -> CValue:
         if type(relation) not in _RELATIONS:
             self._refuse("a board's native code has no such comparison")
         sign, holds = _RELATIONS[type(relation)]
@@ -348,11 +348,11 @@ class Body:
             return constant(holds(left.known[0], right.known[0]))
         return self._new(f"{self._as(left, *NUMBERS).code} {sign} {self._as(right, *NUMBERS).code}", "bool")
 
-    def _call(self, callee: ast.expr, given: list[ast.expr]) -> Value:
+    def _call(self, callee: ast.expr, given: list[ast.expr]) -> CValue:
         values = []
         if isinstance(callee, ast.Attribute) and not (owner := self._value(callee.value)).known:
             function = getattr(kind := self._present(owner), callee.attr, None)
-            values.append(Value(owner.code, Instance(kind)))
+            values.append(CValue(owner.code, Instance(kind)))
         else:
             (function,) = self._value(callee).known or (None,)
         values += map(self._value, given)
@@ -361,7 +361,7 @@ class Body:
         body = self._whole.function(function, tuple(value.kind for value in values))
         return self._new(f"{body.name}({', '.join(value.code for value in values)})", body.returns)
 
-    def _built_in(self, function: object, values: list[Value]) -> Value:
+    def _built_in(self, function: object, values: list[CValue]) -> CValue:
         if function is len:
             return self._length(*values)
         if function is struct.pack_into:
@@ -384,7 +384,7 @@ class Body:
             return self._new(first.code, "float")
         self._refuse("a board's native code has no such function")
 
-    def _packed(self, macro: str, form: Value, buffer: Value, at: Value, *value: Value) -> Value:
+    def _packed(self, macro: str, form: CValue, buffer: CValue, at: CValue, *value: CValue) -> CValue:
         order, code = self._as(form, "str").known[0] if form.known else "??"
         if order not in "<>" or code not in _PACKED or buffer.kind != Items("byte"):
             self._refuse("only one number of a constant format is packed, in a bytearray")

@@ -90,9 +90,8 @@ def native_module(
         parameters = list(_parameters(method))
         names = {"parameters": ", ".join(parameters), "arguments": ", ".join([*parameters, *"000"][:3])}
         stub += _METHOD.format(name=method.__name__, number=number, failed=_FAILED, **names)
-    return compiled({"n.py": stub.encode()}, f"-march={processor.architecture}", "-X", "heapsize=32M")[
-        "n.mpy"
-    ]
+    options = f"-march={processor.architecture}", "-X", "heapsize=32M"
+    return compiled({"n.py": stub.encode()}, *options)["n.mpy"]
 
 
 def translated(
@@ -136,11 +135,7 @@ def _parameters(method: FunctionType) -> dict[str, Type]:
 
 def _image(text: str, processor: Processor) -> bytes:
     """The code and its data, then the index of each word that holds an address, and 0."""
-    options = [
-        *_COMPILING.split(),
-        *processor.options.split(),
-        *([] if processor.double else ["-DPOSELOOP_FLOAT"]),
-    ]
+    options = f"{_COMPILING} {processor.options}".split() + ([] if processor.double else ["-DPOSELOOP_FLOAT"])
     with tempfile.TemporaryDirectory() as name:
         write_files(Path(name), {"native.c": text.encode(), "image.ld": _LINKING.encode()})
 

@@ -13,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from poseloop.translator.modules import TranslationError
-from poseloop_edge.flash.methods import Body, Value, constant
+from poseloop_edge.flash.methods import CFunction, CValue, constant
 from poseloop_edge.flash.object_types import (
     UNSEEN,
     Instance,
@@ -43,12 +43,14 @@ class Translation:
         self._types: dict[Hashable, Type] = {}
         self._set: set[tuple[type, str]] = set()
         self._fields: dict[type, dict[str, Type]] = defaultdict(dict)
-        self._functions: dict[Hashable, Body] = {}
+        self._functions: dict[Hashable, CFunction] = {}
         self._data: dict[int, tuple[Type, str]] = {}
         self._declared: list[str] = []
         self._defined: list[str] = []
 
-    def text(self, entries: Sequence[tuple[FunctionType, Sequence[Type]]]) -> tuple[str, str, list[Body]]:
+    def text(
+        self, entries: Sequence[tuple[FunctionType, Sequence[Type]]]
+    ) -> tuple[str, str, list[CFunction]]:
         """The C, the expression for the root, and the function for each method with those types of argument."""
         # Each pass may widen a type, or find that a field is set after all.
         known = None
@@ -66,11 +68,11 @@ class Translation:
         lines += [line for body in self._functions.values() for line in body.lines]
         return "\n".join(lines), root, bodies
 
-    def function(self, function: FunctionType, kinds: tuple[Type, ...]) -> Body:
+    def function(self, function: FunctionType, kinds: tuple[Type, ...]) -> CFunction:
         """One copy for each combination of types. Callees come before their callers."""
         if (function, kinds) not in self._functions:
             node = self._definitions[function.__code__.co_filename, function.__code__.co_firstlineno]
-            body = Body(self, function, node, kinds)
+            body = CFunction(self, function, node, kinds)
             body.translate(supplied=kinds[:1] == (Instance(self._supplied),))
             body.name_as(f"{function.__qualname__.replace('.', '_')}_{len(self._functions)}")
             self._functions[function, kinds] = body
@@ -81,7 +83,7 @@ class Translation:
         widened = self._types[place] = either(self._types.get(place, UNSEEN), kind)
         return widened
 
-    def field(self, owner: type, name: str, pointer: str, given: Type | None = None) -> Value:
+    def field(self, owner: type, name: str, pointer: str, given: Type | None = None) -> CValue:
         """A field of the object at `pointer`, to be read or else `given` a value of that type."""
         values = [vars(each)[name] for each in self._instances[owner].values() if name in vars(each)]
         kind = self.widen((owner, name), either(type_of_all(values), given or UNSEEN))
@@ -94,7 +96,7 @@ class Translation:
         elif (owner, name) not in self._set and isinstance(kind, str) and len(set(map(repr, values))) == 1:
             return constant(values[0])
         self._fields[owner][name] = kind
-        return Value(f"{pointer}->f_{name}", kind)
+        return CValue(f"{pointer}->f_{name}", kind)
 
     def _find_instances(self, value: Any) -> None:
         parts = value if isinstance(value, list | tuple) else ()

@@ -33,11 +33,11 @@ class Release:
         source, settings = Uncompiled(sources()), site.shell
         core = site.core(model.typecode, tolerance_of(model))
         if processor:
-            code = compiled({name: source.texts[name] for name in SHELL})
+            code = compiled(pruned(source, SHELL))
             solver = native_module(source, core, model, processor)
             solver_name = f"native_{_digest(solver)}.mpy"
         else:
-            code = compiled(pruned(source, _never_called(model)))
+            code = compiled(pruned(source, source.texts, _never_called(model)))
             solver, settings = model.tobytes(), settings | {"core": core}
             solver_name = f"table-{_digest(solver)}"
         text = json.dumps(settings, separators=(",", ":")).encode()

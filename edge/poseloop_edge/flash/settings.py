@@ -16,11 +16,6 @@ from poseloop_edge.plc.register_map import MIRROR, POSE, UNIT_IDS, constants
 from poseloop_edge.references import References
 from poseloop_edge.site import Site
 
-# The fields that poseloop_board.registers fills, in its order.
-_CHANGING = (
-    "status cycle pose pose_real age_ms residual error_bound disagreement stage_yaw iterations actuators"
-)
-
 
 class BoardSite:
     """Refuses a site that a board cannot serve."""
@@ -124,10 +119,9 @@ def _registers(bundle: Bundle, site: Site, tolerance: float) -> dict[str, Any]:
     rig, low_first = bundle.rig, site.plc.low_first
     values = POSE.zeros() | constants(rig.unit, rig.rotation, len(rig.actuators))
     values |= {"tolerance": tolerance, "bundle_id": bundle.id}
-    places = {field.name: 2 * field.address for field in POSE.fields}
     return {
         "block": list(struct.pack(f"{'><'[low_first]}{POSE.size}H", *POSE.pack(values, low_first))),
-        "places": [places[name] for name in _CHANGING.split()],
+        "places": {field.name: 2 * field.address for field in POSE.fields},
         "units": UNIT_IDS,
         "mirror": MIRROR,
         "low_first": low_first,

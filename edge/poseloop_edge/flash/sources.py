@@ -13,10 +13,8 @@ _SHARED = {"poseloop": "kernel/*.py", "poseloop_edge": "portable/*.py", "poseloo
 _TOP_LEVEL = ("poseloop_board/cython.py", "poseloop_board/main.py")
 
 # These move the bytes, and stay bytecode on every board.
-SHELL = [
-    f"poseloop_board/{name}.py"
-    for name in ["__init__", "start", "app", "server", "link", "tcp", "uart", "sizes"]
-]
+_SHELL = ("__init__", "start", "app", "server", "link", "tcp", "uart", "sizes")
+SHELL = [f"poseloop_board/{name}.py" for name in _SHELL]
 
 
 def sources() -> dict[str, bytes]:

@@ -1,9 +1,10 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """Where a load is within its actuator's backlash. A board loads this file only if its site has any."""
 
+from typing import TYPE_CHECKING
+
 from poseloop_edge.portable.drive_codes import ENABLED, FROZEN, STUCK
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from poseloop_edge.portable.decode import Report
     from poseloop_edge.portable.trust import Trust

@@ -2,6 +2,7 @@
 """Turns one drive's registers into a report, in which no protocol shows."""
 
 from array import array
+from typing import TYPE_CHECKING, Any
 
 import cython
 
@@ -11,10 +12,7 @@ from poseloop_edge.portable.drive_codes import ENABLED, FAULT, HOMED, MOVING
 if not cython.compiled:
     from poseloop_edge.portable.codec import value
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from poseloop_edge.portable.forms import Form
     from poseloop_edge.portable.homing import HomingMemory
 
@@ -40,7 +38,7 @@ class Report:
 class Decoder(Report):
     """Each cycle ends with `finish`, after a `take` of every block, or `miss`. drives.read_plan makes `layout`."""
 
-    def __init__(self, layout: "dict[str, Any]") -> None:
+    def __init__(self, layout: dict[str, Any]) -> None:
         super().__init__()
         self.order: int = layout["order"]
         self._position: list[int] = layout["position"]  # its offset, size and sign

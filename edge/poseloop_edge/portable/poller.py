@@ -1,6 +1,8 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """One cycle's requests to the drives on one link, in order. The caller moves the bytes and keeps time."""
 
+from typing import TYPE_CHECKING, Any
+
 import cython
 
 from poseloop.kernel.codes import DRIVE_BAD_REPLY, DRIVE_SILENT, NO_DATA
@@ -12,10 +14,7 @@ if not cython.compiled:
     from poseloop_edge.portable.decode import Decoder
     from poseloop_edge.portable.requester import ReplyOrder, Requester
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from poseloop_edge.portable.checks import Checks
 
 # The outstanding request is one of these, or else the number of the block that it reads.
@@ -31,7 +30,7 @@ class Station:
     whether it was acknowledged. With `read_write`, an FC 16 joins the first read as an FC 23.
     """
 
-    def __init__(self, unit: int, layout: "dict[str, Any]") -> None:
+    def __init__(self, unit: int, layout: dict[str, Any]) -> None:
         self.unit = unit
         self.blocks: list[list[int]] = layout["blocks"]  # each an address, a count and a function
         self.marker: list[int] = layout["marker"]
@@ -148,7 +147,7 @@ class Poller:
         while self.left:
             self._fail(status)
 
-    def _put_read(self, read: "list[int]") -> int:
+    def _put_read(self, read: list[int]) -> int:
         return put_read(self.requester.request, self.requester.pdu_at, read[2], read[0], read[1])
 
     def _data_at(self) -> int:

@@ -1,6 +1,8 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """Where one actuator is, and whether that can be believed: the half of an actuator that only reads."""
 
+from typing import TYPE_CHECKING, Any
+
 import cython
 
 from poseloop.kernel.codes import DRIVE_FAULT, IMPLAUSIBLE, NO_DATA, NOT_HOMED, OK
@@ -10,10 +12,7 @@ if not cython.compiled:
     from poseloop_edge.portable.scale import Scale
     from poseloop_edge.portable.trust import Trust
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from poseloop_edge.portable.backlash import Backlash
     from poseloop_edge.portable.decode import Report
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 class Position:
     """Follows a drive's `report`, once an exchange. actuators.settings makes `settings`."""
 
-    def __init__(self, report: "Report", settings: "dict[str, Any]") -> None:
+    def __init__(self, report: "Report", settings: dict[str, Any]) -> None:
         self.report = report
         self.trust = Trust(settings["absolute"], settings["reports_homed"])
         self.status = NO_DATA
@@ -34,7 +33,7 @@ class Position:
             self.backlash = backlash.Backlash(*settings["backlash"])
         self.fit(settings)
 
-    def fit(self, settings: "dict[str, Any]") -> None:
+    def fit(self, settings: dict[str, Any]) -> None:
         """Rebuild all that follows from the stroke. Trust is kept, since the drive is the same."""
         table = None
         if "table" in settings:

@@ -1,12 +1,11 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """Brings the readings of all drives to one instant, and gives them one status."""
 
+from typing import TYPE_CHECKING, Any
+
 from poseloop.kernel.codes import DRIVE_BAD_REPLY, DRIVE_SILENT, NO_DATA, OK
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from poseloop_edge.portable.position import Position
 
 _NAN = float("nan")
@@ -22,7 +21,7 @@ class Sample:
     by at most acceleration * period^2 / 8.
     """
 
-    def __init__(self, positions: "list[Position]", q: "Any", period_ns: int) -> None:
+    def __init__(self, positions: "list[Position]", q: Any, period_ns: int) -> None:
         self._positions = positions
         self._q = q
         self._longest_span_ns = max(5 * period_ns // 2, 20_000_000)

@@ -1,7 +1,8 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """Between a drive's counts and its actuator's value q. Readings and set-points both pass through here."""
 
-TYPE_CHECKING = False
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
     from poseloop_edge.portable.screw import ScrewTable
 

@@ -1,9 +1,10 @@
 # cython: annotation_typing=False, infer_types=True, wraparound=False
 """Whether an actuator's count still says where the actuator is."""
 
+from typing import TYPE_CHECKING
+
 from poseloop_edge.portable.drive_codes import FAULT, FROZEN, HOMED, JUMPED
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from poseloop_edge.portable.decode import Report
 
@@ -30,7 +31,7 @@ class Trust:
         self._sampled_ns = self.window_ns = 0  # the last reading was taken within this long of that time
         self._shortest_ns = self._longest_ns = 0  # and between these times after the one before it
 
-    def fit(self, limits: "list[int]") -> None:
+    def fit(self, limits: list[int]) -> None:
         self._top_speed = limits[0]
         self.acceleration = limits[1]
         self.noise = limits[2]  # what noise can add to the difference between two steps
