@@ -52,9 +52,9 @@ class App:
             from poseloop_board.uart import UartLink
 
             return UartLink(settings, number, self.core, self.wire)
-        from poseloop_board.tcp import SocketLink
+        from poseloop_board.tcp import NetworkLink
 
-        return SocketLink(settings, number, self.core, self.wire)
+        return NetworkLink(settings, number, self.core, self.wire)
 
     def _doubt_names(self) -> list[str]:
         """One for each of the bits of Core.recall."""

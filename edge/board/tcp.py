@@ -9,7 +9,7 @@ from poseloop_board.core import Core
 from poseloop_board.link import Link
 
 
-class SocketLink(Link):
+class NetworkLink(Link):
     def __init__(self, settings: dict[str, Any], number: int, core: Core, wire: bytearray) -> None:
         super().__init__(number, core, wire)
         self._address = socket.getaddrinfo(settings["host"], settings["port"], 0, socket.SOCK_STREAM)[0]

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from harness import frame, until
+from harness import until
+from modbus_master import frame
 from poseloop import PoseloopError, Solver
 from poseloop.bundle import Bundle
 from poseloop.loading import build_model

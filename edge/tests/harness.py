@@ -1,10 +1,10 @@
 """Starts the simulator and the runtime on free ports, with limits that a loaded machine can keep."""
 
 import socket
-import struct
 import time
 
 import support
+from modbus_master import Master, outcome
 from poseloop_edge.sim.live import LiveSimulation
 from poseloop_edge.site import Site
 
@@ -55,35 +55,22 @@ def until(condition, timeout_s=30):
     return value
 
 
-class Wire:
-    """A Modbus TCP client with nothing of ours in it. A reply is a list of words, or an exception code."""
+class Wire(Master):
+    """A socket to the PLC port."""
 
     def __init__(self, site, source=None):
         self.socket = socket.create_connection(Site.load(site).plc.client_address, 30, source and (source, 0))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
+    def close(self):
         self.socket.close()
 
-    def ask(self, pdu, unit=1):
-        self.socket.sendall(frame(pdu, unit))
-        return self.reply()
+    def exchange(self, request):
+        self.socket.sendall(request)
+        return self._next_frame()
 
     def reply(self):
-        _, _, length = struct.unpack(">3H", self._take(6))
-        body = self._take(length)
-        if body[1] & 0x80:
-            return body[2]
-        return list(struct.unpack(f">{body[2] // 2}H", body[3:])) if body[1] in (3, 4, 23) else []
-
-    def read(self, address, count=1, function=4, unit=1):
-        return self.ask(struct.pack(">BHH", function, address, count), unit)
-
-    def write(self, address, *words):
-        return self.ask(struct.pack(f">BHHB{len(words)}H", 16, address, len(words), 2 * len(words), *words))
+        return outcome(self._next_frame())
 
     def closed_by_server(self):
         try:
@@ -91,12 +78,12 @@ class Wire:
         except ConnectionError:
             return True
 
+    def _next_frame(self):
+        header = self._take(6)
+        return header + self._take(int.from_bytes(header[4:]))
+
     def _take(self, size):
         data = self.socket.recv(size, socket.MSG_WAITALL)
         if len(data) < size:
             raise ConnectionError("closed")
         return data
-
-
-def frame(pdu, unit=1):
-    return struct.pack(">3HB", 7, 0, len(pdu) + 1, unit) + pdu

@@ -8,7 +8,6 @@ import errno
 import functools
 import logging
 import os
-import struct
 import sys
 import time
 from contextlib import ExitStack, contextmanager
@@ -17,6 +16,7 @@ from pathlib import Path
 import tomlkit
 
 import support
+from modbus_master import Master
 from poseloop.bundle import Bundle
 from poseloop_edge import system
 from poseloop_edge.client import Client
@@ -276,18 +276,12 @@ class Installation(World):
             self._after_cycle()
 
 
-class Wire:
-    """A connection to the PLC port, made on first use. A reply is a list of words, or an exception code."""
+class Wire(Master):
+    """A simulated connection to the PLC port, made on first use."""
 
     def __init__(self, installation, host="127.0.0.1"):
         self._installation, self._host = installation, host
         self._runtime = self._session = None
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.close()
 
     def close(self):
         runtime, self._runtime = self._runtime, None
@@ -308,18 +302,6 @@ class Wire:
             self._installation.queued.append(answer)
             raise TimeoutError
         return answer()
-
-    def ask(self, pdu, unit=1):
-        body = self.exchange(struct.pack(">3HB", 7, 0, len(pdu) + 1, unit) + pdu)[6:]
-        if body[1] & 0x80:
-            return body[2]
-        return list(struct.unpack(f">{body[2] // 2}H", body[3:])) if body[1] in (3, 4, 23) else []
-
-    def read(self, address, count=1, function=4, unit=1):
-        return self.ask(struct.pack(">BHH", function, address, count), unit)
-
-    def write(self, address, *words):
-        return self.ask(struct.pack(f">BHHB{len(words)}H", 16, address, len(words), 2 * len(words), *words))
 
 
 class _Log(logging.Handler):

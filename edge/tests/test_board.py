@@ -15,7 +15,8 @@ import tomlkit
 
 import board_bench
 from bundle_variants import variant
-from harness import Wire, frame, until
+from harness import Wire, until
+from modbus_master import frame
 from poseloop import PoseloopError, Solver, Status
 from poseloop_edge.flash.sources import sources
 from poseloop_edge.site import Site

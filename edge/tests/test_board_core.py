@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from board_bench import Drill
-from harness import frame
+from modbus_master import frame
 from poseloop import Status
 from poseloop_edge.plc import dispatch
 from poseloop_edge.plc.register_map import UNIT_IDS

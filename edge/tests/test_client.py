@@ -6,6 +6,7 @@ from pytest import approx
 
 from command_line import typed
 from installation import Installation
+from poseloop.errors import InputError
 from poseloop_edge.client import Client, CommandError, RestartError
 from poseloop_edge.motion.codes import Cause, Code, State
 
@@ -103,3 +104,17 @@ def test_an_enable_starts_afresh(plant):
     client = restarted_behind(plant)
     client.enable()
     assert client.move(at(2)).in_position
+
+
+def test_a_value_that_no_register_holds_is_refused_and_spoils_no_later_command(plant):
+    for values, fields in (
+        (["1"], {}),
+        ([None], {}),
+        (at(1), {"axes": 1 << 16}),
+        (at(1), {"turn_speed": 1e50}),
+    ):
+        with pytest.raises(InputError, match="do not fit its registers"):
+            plant.client.command(Code.MOVE, values, **fields)
+    before = plant.sim.truth().q[0]
+    plant.client.jog(np.float64(1), 0.5)  # as from a table of numbers
+    assert plant.sim.truth().q[0] == approx(before + 0.5, abs=0.01)

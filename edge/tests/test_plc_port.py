@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import support
-from harness import Plant, Wire, frame, until
+from harness import Plant, Wire, until
+from modbus_master import frame
 from poseloop import PoseloopError
 from poseloop_edge.client import Client
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import support
-from harness import Plant, Wire, frame, until
+from harness import Plant, Wire, until
+from modbus_master import frame
 from poseloop import Status
 from poseloop_edge.client import CommandError
 from poseloop_edge.motion.codes import Cause, Code, State

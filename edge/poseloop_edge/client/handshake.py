@@ -1,5 +1,6 @@
 """Sending a command, keeping the heartbeat going, and hearing how the command ended."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -133,16 +134,20 @@ class Commander(Reader):
             raise InputError(f"actuator is {actuator}; this site has 1 to {len(self.site.drives)}")
         if unknown := options.keys() - _NO_OPTIONS:
             raise TypeError(f"a command has no field {unknown.pop()!r}")
-        self._layout = EXTENDED if any(options.values()) else COMMAND
-        self._block.update(
-            _NO_OPTIONS | options,
-            sequence=self._block["sequence"] % 0xFFFF + 1,
+        block = self._block | _NO_OPTIONS | options
+        block.update(
+            sequence=self.sequence % 0xFFFF + 1,
             code=code,
             values=[*np.ravel(values), *[0.0] * 6][:6],
-            actuator=actuator,
+            actuator=int(actuator),
             speed=max(speed, 1e-30),  # smaller ones round to a REAL's 0, which means full speed
             hold=int(hold),
         )
+        try:
+            EXTENDED.pack(block, low_first=False)  # now, since every later heartbeat repeats it
+        except (struct.error, OverflowError) as error:
+            raise InputError(f"the command's values do not fit its registers: {error}") from None
+        self._block, self._layout = block, EXTENDED if any(options.values()) else COMMAND
         try:
             self.beat()
         except PoseloopError:
