@@ -9,7 +9,7 @@ from motion_bench import to_base, transform
 from poseloop.errors import InputError
 from poseloop_edge.client import CommandError
 from poseloop_edge.motion.codes import Code
-from poseloop_edge.motion.names import MOST_NAMES, Kind, Names
+from poseloop_edge.motion.names import MOST_NAMES, NameKind, Names
 
 PLACE = [3, -2, 5, 0.2, 0, -0.3]
 FRAMES = {"pivot": [0, 5, 50], "work": [1, 2, 3, 0, 0, 30], "tool": [0, 0, 20, 0, 0, 30]}
@@ -96,8 +96,8 @@ def test_a_file_that_cannot_be_read_is_kept_aside(p):
 def test_a_full_table_takes_no_new_name_and_loses_none():
     names = Names()
     for number in range(MOST_NAMES):
-        names.save(Kind.POSE, str(number), [number] * 6)
+        names.save(NameKind.POSE, str(number), [number] * 6)
     with pytest.raises(Exception, match="NAMES_FULL"):
-        names.save(Kind.FRAMES, "0", [0] * 15)
-    names.save(Kind.POSE, "7", [0.5] * 6)
-    assert [names.values(Kind.POSE, name)[0] for name in ("6", "7", "199")] == [6, 0.5, 199]
+        names.save(NameKind.FRAMES, "0", [0] * 15)
+    names.save(NameKind.POSE, "7", [0.5] * 6)
+    assert [names.values(NameKind.POSE, name)[0] for name in ("6", "7", "199")] == [6, 0.5, 199]

@@ -10,7 +10,7 @@ from c_library_checks import compile_in
 from poseloop.kernel import num
 from poseloop.translator.functions import Program
 from poseloop.translator.modules import Modules
-from poseloop.translator.to_c import Printer, primitives
+from poseloop.translator.to_c import CPrinter, primitives
 
 SOURCE = """
 LESS = -2.5
@@ -62,7 +62,7 @@ def built(folder, text, *flags):
 def test_c_computes_what_python_does(specialised, tmp_path):
     (tmp_path / "trial.py").write_text("from .num import real, reals, splat, table\n" + SOURCE)
     model = [0.0, 4.0]
-    text = Printer(Program(Modules(folder=tmp_path), "trial", ["run"]), [model] * specialised).text()
+    text = CPrinter(Program(Modules(folder=tmp_path), "trial", ["run"]), [model] * specialised).text()
     assert ("only_if_rare" in text) != specialised
     assert "new_ = values[0]; /* trial.py:19 */" in text
     call = "trial_run(values)" if specialised else "trial_run(table, values)"

@@ -16,7 +16,7 @@ from poseloop_edge.client import Client, CommandError
 from poseloop_edge.commands.control import print_pose
 from poseloop_edge.commands.options import FULL_SPEED, SiteFile, Speeds
 from poseloop_edge.motion.codes import Cause
-from poseloop_edge.motion.names import Kind
+from poseloop_edge.motion.names import NameKind
 
 _LONGEST_LINE = 4096
 
@@ -122,6 +122,6 @@ def saved(*, site: SiteFile) -> None:
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["name", "what", *AXES, "stale"])
     for entry in entries:
-        for what in ("pose",) if entry.name_kind == Kind.POSE else ("pivot", "work", "tool"):
+        for what in ("pose",) if entry.name_kind == NameKind.POSE else ("pivot", "work", "tool"):
             values = [*getattr(entry, f"named_{what}").tolist(), 0.0, 0.0, 0.0][:6]
             table.writerow([entry.name, what, *values, "yes" if entry.name_stale else "no"])

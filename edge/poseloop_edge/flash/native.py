@@ -20,7 +20,7 @@ from poseloop.errors import PoseloopError
 from poseloop.kernel.rows import STATE_SIZE
 from poseloop.translator.functions import Program
 from poseloop.translator.modules import Modules, TranslationError
-from poseloop.translator.to_c import Printer, literal, primitives
+from poseloop.translator.to_c import CPrinter, literal, primitives
 from poseloop_edge.flash.bytecode import compiled
 from poseloop_edge.flash.object_types import Items, Type
 from poseloop_edge.flash.objects import Translation
@@ -115,7 +115,7 @@ def translated(
     return Template((files(__package__) / "native.c").read_text()).substitute(
         primitives=primitives(),
         model=", ".join(literal(float(entry)) for entry in model),
-        kernel=Printer(tracking_program(), [model]).text(),
+        kernel=CPrinter(tracking_program(), [model]).text(),
         state_size=STATE_SIZE,
         object_primitives=(files(__package__) / "objects.h").read_text(),
         objects=objects,

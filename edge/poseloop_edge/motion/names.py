@@ -20,7 +20,7 @@ NAME_WORDS = 10
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,19}")
 
 
-class Kind(IntEnum):
+class NameKind(IntEnum):
     """Each kind has names of its own."""
 
     POSE = 1  # the platform in the base frame, so that no change of frame moves it
@@ -62,31 +62,31 @@ class Names:
     def fit(self, rig: Rig) -> None:
         self._geometry = geometry_of(rig).encode()
 
-    def values(self, kind: Kind, name: str) -> list[float]:
+    def values(self, kind: NameKind, name: str) -> list[float]:
         entry = self.table["entries"][self._place(kind, name)]
         if entry["geometry"] != self._geometry:
             raise Refusal(Cause.NAME_STALE)
         return list(entry["values"].tolist())
 
-    def save(self, kind: Kind, name: str, values: Vector) -> None:
+    def save(self, kind: NameKind, name: str, values: Vector) -> None:
         places = self._places(kind, name) or np.flatnonzero(self.table["entries"]["kind"] == 0).tolist()
         if not places:
             raise Refusal(Cause.NAMES_FULL, 0, MOST_NAMES)
         self._put(places[0], (kind, name, self._geometry, [*values, *[0.0] * 9][:15]))
 
-    def forget(self, kind: Kind, name: str) -> None:
+    def forget(self, kind: NameKind, name: str) -> None:
         self._put(self._place(kind, name), np.zeros((), ENTRY))
 
     def _put(self, place: int, entry: object) -> None:
         self.table = np.frombuffer(bytearray(self.table.tobytes()), NAMES).reshape(())
         self.table["entries"][place] = entry
 
-    def _place(self, kind: Kind, name: str) -> int:
+    def _place(self, kind: NameKind, name: str) -> int:
         if not (places := self._places(kind, name)):
             raise Refusal(Cause.NAME_UNKNOWN)
         return places[0]
 
-    def _places(self, kind: Kind, name: str) -> list[int]:
+    def _places(self, kind: NameKind, name: str) -> list[int]:
         if not NAME.fullmatch(name):
             raise Refusal(Cause.BAD_NAME)
         entries = self.table["entries"]

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from poseloop import PoseloopError
 from poseloop.files import Section, load_toml
-from poseloop_edge.motion.names import MOST_NAMES, NAME, NAME_WORDS, NAMES, Kind, geometry_of, name_words
+from poseloop_edge.motion.names import MOST_NAMES, NAME, NAME_WORDS, NAMES, NameKind, geometry_of, name_words
 from poseloop_edge.service.control_link import ControlLink
 from poseloop_edge.service.saved_file import Pose, SavedFile, Table
 from poseloop_edge.shared_memory import Shared
@@ -29,8 +29,8 @@ _Geometry = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 
 # Where each key of the file is among an entry's values.
 _PARTS = {
-    Kind.POSE: {"pose": slice(0, 6)},
-    Kind.FRAMES: {"pivot": slice(0, 3), "work": slice(3, 9), "tool": slice(9, 15)},
+    NameKind.POSE: {"pose": slice(0, 6)},
+    NameKind.FRAMES: {"pivot": slice(0, 3), "work": slice(3, 9), "tool": slice(9, 15)},
 }
 
 
@@ -66,7 +66,7 @@ def restore_names(site: Site, shared: Shared) -> None:
         with suppress(OSError):  # then it cannot be overwritten either
             path.rename(aside)
     found = [
-        (kind, name, parts) for kind in Kind for name, parts in getattr(saved, kind.name.lower()).items()
+        (kind, name, parts) for kind in NameKind for name, parts in getattr(saved, kind.name.lower()).items()
     ]
     for entry, (kind, name, parts) in zip(table["entries"], found, strict=False):
         entry["kind"], entry["name"], entry["geometry"] = kind, name, parts.geometry
@@ -86,7 +86,7 @@ class SavedNames(SavedFile):
     def entry(self, number: int) -> dict[str, Any]:
         """The registers that show one entry, counted from 1."""
         table = self._in_use()
-        found = [(kind, name, parts) for kind in Kind for name, parts in table[kind.name.lower()].items()]
+        found = [(kind, name, parts) for kind in NameKind for name, parts in table[kind.name.lower()].items()]
         shown: dict[str, Any] = {"names": len(found), "name_number": number, "name_kind": 0, "name_stale": 0}
         shown |= {"name": (0,) * NAME_WORDS, "named_pivot": (math.nan,) * 3}
         shown |= dict.fromkeys(("named_pose", "named_work", "named_tool"), (math.nan,) * 6)
@@ -100,9 +100,12 @@ class SavedNames(SavedFile):
     def _in_use(self) -> Table:
         ring = self._control.shared.names
         if ring.written != self._version:
-            self._version, self._table = ring.written, {kind.name.lower(): {} for kind in Kind}
+            self._version, self._table = ring.written, {kind.name.lower(): {} for kind in NameKind}
             entries = np.sort(ring.latest()["entries"], order="name")
             for kind, name, geometry, values in entries[entries["kind"] != 0].tolist():
                 parts = {key: values[place].tolist() for key, place in _PARTS[kind].items()}
-                self._table[Kind(kind).name.lower()][name.decode()] = {"geometry": geometry.decode(), **parts}
+                self._table[NameKind(kind).name.lower()][name.decode()] = {
+                    "geometry": geometry.decode(),
+                    **parts,
+                }
         return self._table

@@ -7,7 +7,7 @@ from poseloop import Solver, Status
 from poseloop_edge.motion.codes import NAMING, Cause, Code, Progress
 from poseloop_edge.motion.limits import SLACK_WINDOWS
 from poseloop_edge.motion.messages import Abilities, Command, Refusal, Vector, first
-from poseloop_edge.motion.names import Kind, Names
+from poseloop_edge.motion.names import NameKind, Names
 from poseloop_edge.supervisor.health import Health
 from poseloop_edge.supervisor.outputs import Task
 from poseloop_edge.supervisor.playing import Playing
@@ -20,7 +20,7 @@ from poseloop_edge.trajectory.paths import A_PERIOD_US, Check, spread
 from poseloop_edge.trajectory.planner import Planner
 from poseloop_edge.trajectory.points import point_at
 from poseloop_edge.trajectory.stream import Stream
-from poseloop_edge.trajectory.table_buffer import Findings, TableBuffer
+from poseloop_edge.trajectory.table_buffer import TableBuffer, TableFindings
 
 # The phase to enter and its task, where no task means the one that is running. None needs neither.
 Job = tuple[Phase, Task | None] | None
@@ -185,7 +185,9 @@ class Commands:
         if code in (Code.MOVE_BY, Code.MOVE_BY_TOOL):
             return planner.frames.moved(last, command.values, in_tool=code == Code.MOVE_BY_TOOL)
         if code == Code.MOVE_TO:
-            return planner.near_home(planner.frames.to_work(self.names.values(Kind.POSE, command.name)[:6]))
+            return planner.near_home(
+                planner.frames.to_work(self.names.values(NameKind.POSE, command.name)[:6])
+            )
         return self._with_axes(command.values, command.axes, last)
 
     def _with_axes(self, values: Vector, axes: int, last: Vector) -> list[float]:
@@ -302,7 +304,7 @@ class Commands:
         work = values if command.code == Code.SET_WORK else old.work
         tool = values if command.code == Code.SET_TOOL else old.tool
         if command.code == Code.USE_FRAMES:
-            saved = tuple(self.names.values(Kind.FRAMES, command.name))
+            saved = tuple(self.names.values(NameKind.FRAMES, command.name))
             pivot, work, tool = saved[:3], saved[3:9], saved[9:]
         frames = Frames(old.rotation, pivot, work, tool)
         self.planner.require_usable(frames)
@@ -319,12 +321,12 @@ class Commands:
     def _name(self, command: Command, phase: Phase) -> Job:
         code, frames = command.code, self.planner.frames
         if code == Code.SAVE_FRAMES:
-            self.names.save(Kind.FRAMES, command.name, [*frames.pivot, *frames.work, *frames.tool])
+            self.names.save(NameKind.FRAMES, command.name, [*frames.pivot, *frames.work, *frames.tool])
         elif code in (Code.SAVE_POSE, Code.SAVE_HERE):
             pose = command.values if code == Code.SAVE_POSE else self._start_point(phase)[:6]
-            self.names.save(Kind.POSE, command.name, frames.to_base(pose))
+            self.names.save(NameKind.POSE, command.name, frames.to_base(pose))
         else:
-            self.names.forget(Kind.POSE if code == Code.FORGET_POSE else Kind.FRAMES, command.name)
+            self.names.forget(NameKind.POSE if code == Code.FORGET_POSE else NameKind.FRAMES, command.name)
         command.end(Progress.DONE)
         return None
 
@@ -344,7 +346,7 @@ class Commands:
     def _reach_rows(self, command: Command, point: list[float]) -> Check[list[float]]:
         """Each move starts where the last would end. The rows are checked as they come."""
         table, row = self._table, 0
-        table.report(Findings())
+        table.report(TableFindings())
         try:
             for values in table.poses():
                 if values is None:
@@ -354,7 +356,7 @@ class Commands:
                 q = yield from self._reach(point, pose)
                 point, row = point_at(self.planner.solver.rig, pose, q), row + 1
         except Refusal:
-            table.report(Findings(refused_row=row))
+            table.report(TableFindings(refused_row=row))
             raise
         return []
 

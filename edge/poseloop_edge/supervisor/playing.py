@@ -20,7 +20,7 @@ from poseloop_edge.trajectory.paths import A_PERIOD_US, Check, spread
 from poseloop_edge.trajectory.planner import Planner
 from poseloop_edge.trajectory.playback import Playback
 from poseloop_edge.trajectory.ramps import slowest
-from poseloop_edge.trajectory.table_buffer import LAGS, Findings, TableBuffer
+from poseloop_edge.trajectory.table_buffer import LAGS, TableBuffer, TableFindings
 from poseloop_edge.trajectory.table_check import TableCheck
 
 _SLICE_US = 200
@@ -33,7 +33,7 @@ _FADE_S = 2.0
 _FADE_SHARE = 0.25
 
 
-class _Table(NamedTuple):
+class _CheckedTable(NamedTuple):
     check: TableCheck
     envelope: Envelope
     first: list[float]  # the point of its first row, with the extra axis held where it is
@@ -72,9 +72,9 @@ class Playing:
         table.check.curve.fade_in(start[:6], max(_FADE_S, needs[0], needs[1] ** (1 / 2), needs[2] ** (1 / 3)))
         return self._track(command, table, start, self._table.arrived_ns.get() / 1e9 + delay_s)
 
-    def _open(self, command: Command, start: list[float], live: bool = False) -> _Table:
+    def _open(self, command: Command, start: list[float], live: bool = False) -> _CheckedTable:
         planner, scale, bandwidth = self._planner, command.values[0] or 1.0, command.values[1] or BANDWIDTH_HZ
-        self._table.report(Findings())
+        self._table.report(TableFindings())
         if not (0 < scale <= 1 and BANDWIDTHS_HZ[0] <= bandwidth <= BANDWIDTHS_HZ[1]):
             raise Refusal(Cause.BAD_PARAMETER)
         curve = Curve(self._table, bandwidth, scale, planner.home, planner.frames.turned)
@@ -82,9 +82,9 @@ class Playing:
         first = start if live else [*curve.pose_of(0), start[6]]
         finest = _FINEST / MM_PER_UNIT[planner.solver.rig.unit], _FINEST
         check = TableCheck(curve, envelope, first[6], planner.limits, command.speed, finest)
-        return _Table(check, envelope, first)
+        return _CheckedTable(check, envelope, first)
 
-    def _check(self, table: _Table, start: list[float]) -> Check[list[float]]:
+    def _check(self, table: _CheckedTable, start: list[float]) -> Check[list[float]]:
         yield from self._check_rows(table.check, waiting=True)
         yield from self._planner.straight(start, table.first, table.envelope.place(start), 1.0)
         return []
@@ -100,7 +100,7 @@ class Playing:
         if refusal:
             raise refusal
 
-    def _play(self, command: Command, table: _Table, start: list[float]) -> Task:
+    def _play(self, command: Command, table: _CheckedTable, start: list[float]) -> Task:
         command.progress = Progress.ACCEPTED
         yield from spread(self._check_rows(table.check, waiting=False), self._period)
         playback = self._playback(table)
@@ -116,7 +116,7 @@ class Playing:
         playback.start(self._planner.strokes)
         yield from self._run(command, table, playback)
 
-    def _track(self, command: Command, table: _Table, start: list[float], due: float) -> Task:
+    def _track(self, command: Command, table: _CheckedTable, start: list[float], due: float) -> Task:
         self._set_out(command)
         yield from self._follow((yield from spread(self._straight(start, start, 1.0), self._period)))
         self._procedures.motion = None  # so that the heartbeat is needed while it waits
@@ -132,7 +132,7 @@ class Playing:
         playback.start(self._planner.strokes, due)
         yield from self._run(command, table, playback)
 
-    def _run(self, command: Command, table: _Table, playback: Playback) -> Task:
+    def _run(self, command: Command, table: _CheckedTable, playback: Playback) -> Task:
         curve = table.check.curve
         try:
             yield from self._follow(playback)
@@ -149,7 +149,7 @@ class Playing:
         yield from self._outputs.settle()
         command.answer, self._procedures.arrived = playback.errors, True
 
-    def _playback(self, table: _Table) -> Playback:
+    def _playback(self, table: _CheckedTable) -> Playback:
         return Playback(
             table.check, table.envelope, table.first[6], self._lag, self._health, self._outputs, self._period
         )

@@ -16,7 +16,7 @@ CAPACITY = 16384
 _ROW = np.dtype([("cells", "f8", 7)])  # a time, then a work pose
 
 
-class Findings(NamedTuple):
+class TableFindings(NamedTuple):
     """What the last check or run of a table found. plc/register_map.py says what the fields mean."""
 
     refused_row: int = 0
@@ -27,7 +27,7 @@ class Findings(NamedTuple):
     lead_ms: float = math.nan
 
 
-_FINDINGS = np.dtype([(name, "i8" if name == "refused_row" else "f8") for name in Findings._fields])
+_FINDINGS = np.dtype([(name, "i8" if name == "refused_row" else "f8") for name in TableFindings._fields])
 
 LAGS = np.dtype([("fits", "f8", (8, 2))])  # see DriveLag.fits
 
@@ -89,9 +89,9 @@ class TableBuffer:
             self.released.set(index)
             yield rows[0][1:] if rows else None
 
-    def report(self, findings: Findings) -> None:
+    def report(self, findings: TableFindings) -> None:
         self._findings.push(np.array(tuple(findings), _FINDINGS))
 
     @property
-    def findings(self) -> Findings:
-        return Findings(*self._findings.latest().item())
+    def findings(self) -> TableFindings:
+        return TableFindings(*self._findings.latest().item())

@@ -2,7 +2,7 @@ from poseloop_edge.motion.limits import Resolved
 from poseloop_edge.motion.messages import Refusal, Vector
 from poseloop_edge.trajectory.curve import Curve
 from poseloop_edge.trajectory.envelope import Envelope
-from poseloop_edge.trajectory.table_buffer import Findings
+from poseloop_edge.trajectory.table_buffer import TableFindings
 
 class TableCheck:
     """Of a curve that is played at `speed`, with the extra axis held.
@@ -26,5 +26,5 @@ class TableCheck:
     def work(self, budget_us: int, until: float) -> None:
         """For about this long at most, or until the path is proven past the time `until`."""
 
-    def verdict(self) -> tuple[Refusal | None, Findings]:
+    def verdict(self) -> tuple[Refusal | None, TableFindings]:
         """On what has been checked. The scale is a share of the curve's own."""

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from poseloop_edge.motion.codes import FIRST_AXIS, Cause
 from poseloop_edge.motion.messages import Refusal
-from poseloop_edge.trajectory.table_buffer import Findings
+from poseloop_edge.trajectory.table_buffer import TableFindings
 
 # Of each limit. The rest is for stopping along the path, and for leading the drives.
 cdef double SHARE = 0.9
@@ -218,7 +218,7 @@ cdef class TableCheck:
         if refusal is None and self._slowing > 1:
             refusal, row = self._too_fast(), self._worst_row
         fit = self._fit if self._thorough else NAN
-        return refusal, Findings(row if refusal else 0, fit, speed, self._smoothed[0], self._smoothed[1])
+        return refusal, TableFindings(row if refusal else 0, fit, speed, self._smoothed[0], self._smoothed[1])
 
 
 cdef inline void raise_to(Loads* peaks, Loads* loads) noexcept:

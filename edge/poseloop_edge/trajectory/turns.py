@@ -100,7 +100,7 @@ def _round(
         if new.line.change[6]:
             break
         room_s = 1.5 * max(old.timing.braking_s(old.rate), new.timing.braking_s(new.top_rate))
-        curve = _Curve(old, new, seconds, min(new.top_rate, 1 / (seconds / 2 + room_s)))
+        curve = _CornerCurve(old, new, seconds, min(new.top_rate, 1 / (seconds / 2 + room_s)))
         yield _SET_UP_US
         needs = curve.needs(limits)
         yield 2 * _SET_UP_US
@@ -140,7 +140,7 @@ class _Needs(NamedTuple):
         return Timing(span, span / braking, span * self.slope_jerk / (spare - crossing * braking))
 
 
-class _Curve:
+class _CornerCurve:
     """The speed along the old line fades as that along the new one grows, and after `seconds` it is on the new.
 
     Its velocity is always a mean of the two, so it keeps their speed limits, and lies inside their corner.
@@ -207,7 +207,9 @@ def _table(rates: Rates) -> list[list[float]]:
 class Corner(Ramp):
     """Runs a curve's clock at its full rate for `periods`. A stop slows the clock, and so keeps to the curve."""
 
-    def __init__(self, curve: _Curve, needs: _Needs, span: float, periods: int, period_s: float) -> None:
+    def __init__(
+        self, curve: _CornerCurve, needs: _Needs, span: float, periods: int, period_s: float
+    ) -> None:
         super().__init__(needs.timing(span, 1.0), period_s, rate=1 / span)
         self._curve, self._needs, self._periods_left = curve, needs, periods
 

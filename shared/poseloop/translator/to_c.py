@@ -41,7 +41,7 @@ def literal(value: float) -> str:
     return "REAL_NAN" if value != value else f"REAL({value!r})"
 
 
-class Printer:
+class CPrinter:
     """Prints a program that was read with one slot and one lane.
 
     Given `models`, one rig's table in each precision, the program is specialised for them. Its functions then take

@@ -8,7 +8,7 @@ from poseloop.arrays import Bools, Floats
 from poseloop.mechanisms.joints import Joints
 from poseloop.parts import AXES
 from poseloop.rotations import DEGREE
-from poseloop_trainer.calibration.model import Model
+from poseloop_trainer.calibration.model import MeasuredRig
 from poseloop_trainer.samples import sample_workspace
 
 _SAMPLES = 400
@@ -35,7 +35,7 @@ class Coverage:
         return self.extrapolation < _MOST_EXTRAPOLATION and not self.thin
 
 
-def coverage(model: Model, unknowns: Floats, root: Floats, sound: Bools) -> Coverage:
+def coverage(model: MeasuredRig, unknowns: Floats, root: Floats, sound: Bools) -> Coverage:
     """`root` is a square root of the unknowns' covariance."""
     rig, count = model.rig_at(unknowns), len(model.parameters)
     poses, q = sample_workspace(rig, _SAMPLES, np.random.default_rng(0), edge_fraction=0)
@@ -46,7 +46,7 @@ def coverage(model: Model, unknowns: Floats, root: Floats, sound: Bools) -> Cove
 
     def moves(poses: Floats, q: Floats) -> Floats:
         """(n, 6, unknowns). The poses are in the rig's frames, so the measuring frames start there."""
-        there = Model(model.rig, q, poses, dict.fromkeys(model.frames, np.eye(4)))
+        there = MeasuredRig(model.rig, q, poses, dict.fromkeys(model.frames, np.eye(4)))
         slopes = there.jacobian(np.where(np.arange(len(unknowns)) < count, unknowns, 0))
         return np.asarray(np.linalg.pinv(rig.mechanism.residual_jacobians(poses, q)[0]) @ slopes)
 

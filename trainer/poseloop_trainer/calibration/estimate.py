@@ -1,4 +1,4 @@
-"""Weighted least squares on a Model, with the weights learnt from the data.
+"""Weighted least squares on a MeasuredRig, with the weights learnt from the data.
 
 Each row is weighted by the covariance that noise in its pose and actuators gives its residuals. Each
 parameter has a normal prior about nominal. The three noise levels and the prior's spread are those under
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, stats
 
 from poseloop.arrays import Bools, Floats
-from poseloop_trainer.calibration.model import Model
+from poseloop_trainer.calibration.model import MeasuredRig
 
 # Student's t with so few degrees of freedom gives a gross error almost no pull.
 _TAIL = 4.0
@@ -36,7 +36,7 @@ class Estimate:
 class Linearised:
     """The model about one estimate. Solving this again with other weights needs no new derivatives."""
 
-    def __init__(self, model: Model, unknowns: Floats) -> None:
+    def __init__(self, model: MeasuredRig, unknowns: Floats) -> None:
         self.model = model
         self.jacobian = model.jacobian(unknowns)
         self.shapes = model.noise_shapes(unknowns)
@@ -113,7 +113,7 @@ class Linearised:
         return free
 
 
-def fit(model: Model) -> Estimate:
+def fit(model: MeasuredRig) -> Estimate:
     """The estimate from the sound rows. Outliers have a weight of 0, and every other row of 1."""
     unknowns = model.start()
     misfit = np.sum(model.residuals(unknowns) ** 2, axis=1)
@@ -138,7 +138,7 @@ def fit(model: Model) -> Estimate:
     return refit(model, replace(estimate, free=linear.determined(estimate)))
 
 
-def refit(model: Model, estimate: Estimate, linear: Linearised | None = None) -> Estimate:
+def refit(model: MeasuredRig, estimate: Estimate, linear: Linearised | None = None) -> Estimate:
     """The best unknowns for these weights, noise levels and free unknowns. `linear` is about the estimate."""
     for _ in range(_MAX_STEPS):
         before = estimate.unknowns
@@ -149,7 +149,7 @@ def refit(model: Model, estimate: Estimate, linear: Linearised | None = None) ->
     return estimate
 
 
-def _settled(model: Model, estimate: Estimate, robust: bool) -> tuple[Estimate, Linearised]:
+def _settled(model: MeasuredRig, estimate: Estimate, robust: bool) -> tuple[Estimate, Linearised]:
     for _ in range(_MAX_STEPS):
         before, linear = estimate, Linearised(model, estimate.unknowns)
         for _ in range(_REWEIGHTINGS):
@@ -160,7 +160,7 @@ def _settled(model: Model, estimate: Estimate, robust: bool) -> tuple[Estimate, 
     return estimate, linear
 
 
-def _is_small(model: Model, estimate: Estimate, step: Floats) -> bool:
+def _is_small(model: MeasuredRig, estimate: Estimate, step: Floats) -> bool:
     """Whether the curvature that a step ignored is lost in the noise."""
     return bool(step @ step / model.size < 0.01 * np.sqrt(estimate.noise.sum()))
 

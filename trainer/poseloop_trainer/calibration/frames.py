@@ -17,7 +17,7 @@ from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.parts import Travel
 from poseloop.rotations import DEGREE, euler_angles
-from poseloop_trainer.calibration.model import FRAMES, Model, poses_between, transforms
+from poseloop_trainer.calibration.model import FRAMES, MeasuredRig, poses_between, transforms
 from poseloop_trainer.samples import sample_workspace
 
 # Joints that all move by less than this share of the rig's size may just have been built so.
@@ -40,7 +40,7 @@ class Frame:
     differs: bool = True  # by more than errors in the joints would explain
 
 
-def find_frames(model: Model, unknowns: Floats, root: Floats) -> dict[str, Frame]:
+def find_frames(model: MeasuredRig, unknowns: Floats, root: Floats) -> dict[str, Frame]:
     """Those that the model fits. `root` is a square root of the unknowns' covariance."""
     rig, found = model.rig, dict(zip(FRAMES, model.frames_at(unknowns), strict=True))
     deviations = np.linalg.norm(root[len(model.parameters) :], axis=1).reshape(-1, 6)
@@ -52,7 +52,7 @@ def find_frames(model: Model, unknowns: Floats, root: Floats) -> dict[str, Frame
 
 
 def differing_frames(
-    model: Model, unknowns: Floats, root: Floats, spread: float, arbitrary: set[str]
+    model: MeasuredRig, unknowns: Floats, root: Floats, spread: float, arbitrary: set[str]
 ) -> tuple[str, ...]:
     """The fewest that explain a fit of both frames, beside those that have no reason to be the rig's."""
     # The joints' spread is itself only estimated, from about this many numbers.

@@ -9,7 +9,7 @@ from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.tables import UNSTATED, Column, TableOptions, TableReader, actuator_columns, pose_columns
-from poseloop_trainer.calibration.model import Model
+from poseloop_trainer.calibration.model import MeasuredRig
 from poseloop_trainer.calibration.reflectors import model_of_points, spans_a_plane
 from poseloop_trainer.importing.points import read_points
 
@@ -20,7 +20,7 @@ MAX_REFLECTORS = 12
 @dataclass(frozen=True)
 class Measurements:
     source: str
-    model: Model
+    model: MeasuredRig
     lines: list[int]  # in the file, of each of the model's rows
     unread: list[int]  # the lines that lack a value
     first_problem: str | None
@@ -57,7 +57,7 @@ def read_measurements(
         raise InputError(f"{cause}; no row can be used")
     _require_within_stroke(rig, q[whole], reader.source)
     if points is None:
-        model = Model(rig, q[whole], measured[whole])
+        model = MeasuredRig(rig, q[whole], measured[whole])
     else:
         mounts = _mounts(rig, reflectors, names, UNSTATED if export else of_points) if reflectors else None
         model = model_of_points(rig, q[whole], points[whole], mounts)

@@ -33,7 +33,7 @@ def poses_between(rig: Rig, poses: Floats, frames: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Model:
+class MeasuredRig:
     """Measurements of a rig.
 
     The unknowns are the steps of each parameter, and then six for each of `frames`: a shift and turn of the
@@ -77,9 +77,9 @@ class Model:
     def start(self) -> Floats:
         return np.zeros(len(self.is_scale))
 
-    def rows(self, which: Bools) -> "Model":
+    def rows(self, which: Bools) -> "MeasuredRig":
         reflectors = None if self.reflectors is None else self.reflectors[which]
-        return Model(self.rig, self.q[which], self.poses[which], self.frames, reflectors)
+        return MeasuredRig(self.rig, self.q[which], self.poses[which], self.frames, reflectors)
 
     def prior(self, unknowns: Floats, spread: float) -> tuple[Floats, Floats]:
         """Each unknown's standard deviation before the fit, and the share of its variance due to `spread`."""

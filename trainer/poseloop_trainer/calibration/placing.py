@@ -9,17 +9,17 @@ from scipy.spatial.transform import Rotation
 from poseloop import Rig
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
-from poseloop_trainer.calibration.model import FRAMES, Model, transforms
+from poseloop_trainer.calibration.model import FRAMES, MeasuredRig, transforms
 
 _ROWS = 100
 # Rods that miss by less than this share of the rig's size are a start from which the fit converges.
 _NEAR = 0.05
 
 
-def placed(model: Model) -> Model:
+def placed(model: MeasuredRig) -> MeasuredRig:
     """The model with both frames fitted. As few as will do start anywhere but at the rig's own."""
 
-    def misfit(each: Model) -> float:
+    def misfit(each: MeasuredRig) -> float:
         return float(np.nan_to_num(np.median(np.abs(each.residuals(each.start()))), nan=np.inf))
 
     tried = [] if model.frames else [replace(model, frames=dict.fromkeys(FRAMES, np.eye(4)))]

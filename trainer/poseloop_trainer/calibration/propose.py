@@ -7,7 +7,7 @@ from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
 from poseloop.mechanisms.joints import Joints
-from poseloop_trainer.calibration.model import Model
+from poseloop_trainer.calibration.model import MeasuredRig
 from poseloop_trainer.calibration.placing import nominal_poses
 from poseloop_trainer.samples import Workspace
 
@@ -27,7 +27,7 @@ _FINE = 0.1
 _FINE_CANDIDATES = 100
 
 
-class _Route:
+class _Reachable:
     """The states that one straight move from the last pose can reach, starting at home."""
 
     def __init__(self, rig: Rig) -> None:
@@ -98,10 +98,10 @@ def propose(rig: Rig, count: int, measured: Floats | None = None) -> tuple[Float
 
     `measured` are the actuator values of poses that have been measured already.
     """
-    route, mechanism = _Route(rig), rig.mechanism
+    route, mechanism = _Reachable(rig), rig.mechanism
 
     def slopes(states: Floats) -> Floats:
-        model = Model(rig, mechanism.values(states), states[:, :6])
+        model = MeasuredRig(rig, mechanism.values(states), states[:, :6])
         return model.jacobian(model.start()) * _SPREAD
 
     def informed(root: Floats, rows: Floats) -> Floats:

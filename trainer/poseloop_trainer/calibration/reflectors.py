@@ -6,7 +6,7 @@ from poseloop import Rig
 from poseloop.arrays import Bools, Floats
 from poseloop.errors import InputError
 from poseloop.rotations import euler_angles
-from poseloop_trainer.calibration.model import Model
+from poseloop_trainer.calibration.model import MeasuredRig
 
 # Points whose width is less than this share of their length cannot show a turn about their line.
 _LEAST_WIDTH = 0.02
@@ -19,7 +19,7 @@ def spans_a_plane(points: Floats) -> Bools:
     return np.asarray((seen.sum(axis=-1) >= 3) & (sizes[..., 1] > _LEAST_WIDTH * sizes[..., 0]))
 
 
-def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None) -> Model:
+def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None) -> MeasuredRig:
     """`points` is (n, reflectors, 3). `mounts` are the reflectors in the platform's frame, if known.
 
     If they are not, the poses are those of a frame at their centre, which is always fitted.
@@ -31,7 +31,7 @@ def model_of_points(rig: Rig, q: Floats, points: Floats, mounts: Floats | None) 
     turns, shifts = _align(shape, points)
     unseen = 0 * points.sum(axis=-1, keepdims=True)  # NaN for a reflector that a row lacks
     poses = np.hstack([shifts, euler_angles(turns, rig.rotation, rig.home[3:])])
-    return Model(rig, q, poses, {"platform": np.eye(4)} if mounts is None else {}, shape + unseen)
+    return MeasuredRig(rig, q, poses, {"platform": np.eye(4)} if mounts is None else {}, shape + unseen)
 
 
 def _centred(points: Floats, seen: Bools) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from poseloop.rotations import DEGREE, euler_angles, turn_between
 from poseloop_trainer.calibration.coverage import Coverage, coverage
 from poseloop_trainer.calibration.estimate import Estimate, Linearised, fit, refit
 from poseloop_trainer.calibration.frames import AS_BUILT, Frame, differing_frames, find_frames, reframed
-from poseloop_trainer.calibration.model import Model
+from poseloop_trainer.calibration.model import MeasuredRig
 from poseloop_trainer.calibration.placing import placed
 
 FrameChoice = Literal["keep", "measured"]
@@ -37,7 +37,7 @@ _UNEXPLAINED = f"no geometry near this rig explains the measurements; {_ADVICE}"
 
 @dataclass(frozen=True)
 class Calibration:
-    model: Model
+    model: MeasuredRig
     rig: Rig
     changes: Floats  # of each of the model's parameters, in its unit
     deviations: Floats  # the standard deviation of each
@@ -86,7 +86,7 @@ class Calibration:
         return None
 
 
-def calibrate(measured: Model, choice: FrameChoice | None = None) -> Calibration:
+def calibrate(measured: MeasuredRig, choice: FrameChoice | None = None) -> Calibration:
     """The frames that `measured` already fits are arbitrary, so the rig keeps its own whatever the choice."""
     folds = _folds(measured)
     try:
@@ -133,7 +133,7 @@ def calibrate(measured: Model, choice: FrameChoice | None = None) -> Calibration
     )
 
 
-def _survey(measured: Model) -> list[Frame]:
+def _survey(measured: MeasuredRig) -> list[Frame]:
     """Fit both frames, to see which of them are not the rig's."""
     some = measured.rows(np.random.default_rng(0).random(len(measured.q)) * len(measured.q) < _SURVEY_ROWS)
     model = placed(some)
@@ -151,13 +151,15 @@ def _survey(measured: Model) -> list[Frame]:
     return [replace(frame, differs=name in differing) for name, frame in frames.items()]
 
 
-def _likeliest(model: Model, estimate: Estimate) -> tuple[Floats, Floats]:
+def _likeliest(model: MeasuredRig, estimate: Estimate) -> tuple[Floats, Floats]:
     """The unknowns with no joint held at nominal, and a square root of their covariance."""
     free = (estimate.free | ~model.is_scale) & ~model.is_blind
     return Linearised(model, estimate.unknowns).solve(replace(estimate, free=free))
 
 
-def _adopted(measured: Model, differing: list[Frame], choice: FrameChoice | None) -> tuple[set[str], bool]:
+def _adopted(
+    measured: MeasuredRig, differing: list[Frame], choice: FrameChoice | None
+) -> tuple[set[str], bool]:
     """The measuring frames that the written rig is to have, and whether only the user can say."""
     moves = {frame.name: frame.move for frame in differing if frame.name not in measured.frames}
     if choice:
@@ -168,7 +170,7 @@ def _adopted(measured: Model, differing: list[Frame], choice: FrameChoice | None
     return set() if undecided else set(moves), undecided
 
 
-def _folds(model: Model) -> Floats:
+def _folds(model: MeasuredRig) -> Floats:
     """Each row's fold. Visits to one pose share a fold, or a repeat would give the answer away."""
     cells = np.round(1000 * model.q / np.maximum(np.ptp(model.q, axis=0), model.rig.resolutions))
     distinct, which = np.unique(cells, axis=0, return_inverse=True)
@@ -180,7 +182,7 @@ def _folds(model: Model) -> Floats:
     return np.asarray(np.random.default_rng(0).permutation(len(distinct))[which.ravel()] % FOLDS)
 
 
-def _held_out(model: Model, estimate: Estimate, folds: Floats) -> Floats:
+def _held_out(model: MeasuredRig, estimate: Estimate, folds: Floats) -> Floats:
     if not estimate.free.any():
         return model.errors(estimate.unknowns)
     errors, linear = np.empty((len(folds), 2)), Linearised(model, estimate.unknowns)
@@ -190,7 +192,7 @@ def _held_out(model: Model, estimate: Estimate, folds: Floats) -> Floats:
     return errors
 
 
-def _require_rotation_order(measured: Model, estimate: Estimate) -> None:
+def _require_rotation_order(measured: MeasuredRig, estimate: Estimate) -> None:
     """The same three angles in the other order fit partly, and would bend the geometry to do it."""
     rig, noise = measured.rig, float(np.sqrt(estimate.noise.sum()))
     other = msgspec.structs.replace(rig, rotation="Rx*Ry*Rz" if rig.rotation == "Rz*Ry*Rx" else "Rz*Ry*Rx")

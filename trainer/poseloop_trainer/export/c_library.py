@@ -10,7 +10,7 @@ from poseloop.kernel import layout, rows
 from poseloop.loading import MOST_MISS, bounds_allowed, build_model, tolerance_of
 from poseloop.translator.functions import Program
 from poseloop.translator.modules import Modules
-from poseloop.translator.to_c import Printer, literal, primitives
+from poseloop.translator.to_c import CPrinter, literal, primitives
 
 FILES = ("poseloop.h", "poseloop.c")
 
@@ -39,7 +39,7 @@ def library_files(solver: Solver) -> dict[str, str]:
         "primitives": primitives(),
         "single_model": "\n".join(_table(single)),
         "double_model": "\n".join(_table(double)),
-        "kernel": Printer(program, [single, double]).text(),
+        "kernel": CPrinter(program, [single, double]).text(),
         "most": literal(MOST_MISS * scale),
         "levers": _reals([1, 1, 1, *[math.radians(scale)] * 3]),
         "vectors": "\n".join(_vectors(solver)),

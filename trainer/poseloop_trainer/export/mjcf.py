@@ -39,7 +39,7 @@ def mjcf_text(rig: Rig, mass: float = 1.0, centre: ArrayLike = (0.0, 0.0, 0.0)) 
         raise InputError(
             f"the mass is {mass} and its centre {centre!r}; give finite numbers, and a mass above 0"
         )
-    model = _Model(rig, mass, np.asarray(centre))
+    model = _MujocoModel(rig, mass, np.asarray(centre))
     _ASSEMBLIES[rig.kind](model)
     model.add_servos()
     ElementTree.indent(model.root)
@@ -54,7 +54,7 @@ def _add(parent: ElementTree.Element, tag: str, **values: Any) -> ElementTree.El
     return ElementTree.SubElement(parent, tag, texts)
 
 
-class _Model:
+class _MujocoModel:
     """Takes lengths in the rig's unit, and points in the base's frame."""
 
     def __init__(self, rig: Rig, mass: float, centre: Floats) -> None:
@@ -142,7 +142,7 @@ class _Model:
         return np.asarray((points - body.origin) * self._metres)
 
 
-def _add_legs(model: _Model, carried: ElementTree.Element, own_joints: Floats) -> None:
+def _add_legs(model: _MujocoModel, carried: ElementTree.Element, own_joints: Floats) -> None:
     """Each rod has a universal joint below, so that it cannot spin, and a ball on the `carried` body."""
     mechanism = model.rig.mechanism
     anchors, joints = mechanism.legs.rods(model.q)[0], mechanism.platform_joints(model.home, model.q)
@@ -166,14 +166,14 @@ def _add_legs(model: _Model, carried: ElementTree.Element, own_joints: Floats) -
         model.close_loop(name, rod, joint, carried, own_joints[index])
 
 
-def _assemble_hexapod(model: _Model) -> None:
+def _assemble_hexapod(model: _MujocoModel) -> None:
     joints = model.rig.mechanism.legs.joints
     platform = model.platform(model.world, joints)
     _add(platform, "freejoint", name="platform")
     _add_legs(model, platform, joints)
 
 
-def _assemble_hybrid(model: _Model) -> None:
+def _assemble_hybrid(model: _MujocoModel) -> None:
     rig = model.rig
     _, _, height, roll, pitch, _ = rig.mechanism.coordinates(model.home, model.q)
     level = rotation_matrices([roll, pitch, 0], "Rz*Ry*Rx")
@@ -204,4 +204,7 @@ def _assemble_hybrid(model: _Model) -> None:
 
 
 #: By the `kind` of a rig file.
-_ASSEMBLIES: dict[str, Callable[[_Model], None]] = {"hexapod": _assemble_hexapod, "hybrid": _assemble_hybrid}
+_ASSEMBLIES: dict[str, Callable[[_MujocoModel], None]] = {
+    "hexapod": _assemble_hexapod,
+    "hybrid": _assemble_hybrid,
+}
