@@ -56,6 +56,23 @@ def test_a_platform_that_could_not_be_followed_is_not_ok_until_vouched_for(plant
     good(plant)
 
 
+@pytest.mark.parametrize(
+    ("rig", "beyond", "readings"),
+    [
+        *[("linuxcnc-6-3", (8.0, 4.7, 14.0, 55.7, -54.4, -44.2), readings) for readings in (3, 5, 8, 12, 16)],
+        ("sg3", (0, -600 * np.cos(np.radians(10)), 1600, 0, 0, 170), 4),
+    ],
+)
+def test_nor_is_one_that_reaches_a_twin_within_a_few_readings(tmp_path, rig, beyond, readings):
+    with Installation(tmp_path, rig, motion=False, period_ms=400) as p:
+        path = p.rig.inverse(np.linspace(p.rig.home, beyond, readings))
+        for q in [*path, path[-1], path[-1]]:
+            for unit, value in zip(p.sim.units, q, strict=True):
+                unit.motor.q = value
+            p.step()
+        assert p.client.read().status == Status.ASTRAY
+
+
 def test_a_gap_ends_on_the_true_pose(plant):
     plant.client.disable()
     plant.sim.inject(2, "silent")

@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 from numpy cimport PyArray_DATA, import_array
@@ -21,7 +21,7 @@ from poseloop_edge.system cimport clock_ns
 
 from poseloop.bundle import Bundle
 from poseloop.errors import InputError
-from poseloop.kernel import codes
+from poseloop.kernel import codes, tracking
 from poseloop.solver import Solver
 from poseloop_edge.actuators.settings import millimetres
 from poseloop_edge.motion.codes import FRAMES, Cause, Code, Progress, needs_frames
@@ -68,6 +68,9 @@ cdef class ControlLoop:
     cdef int64_t window_ns, silence_ns, watchdog_ns
     cdef int64_t seen_commander, seen_stops, seen_offers, last_start_ns
     cdef bint details_due, has_extra_outputs
+    cdef bint was_near  # the last pose was in the travel, or not far outside
+    cdef double middle[6]
+    cdef double far[6]
     cdef object exit_cause
 
     def __init__(self, site, solver, bank, shared):
@@ -166,7 +169,7 @@ cdef class ControlLoop:
         if record.status != OK:
             # Across a mere gap the platform is still followed, which matters if it is outside the workspace.
             if self.bank.suspect or self.bank.homed != (1 << self.q_view.shape[0]) - 1:
-                self.tracker.reset()
+                self.lose_track()
             self.void_pose()
         else:
             result = self.tracker.step(self.bank.q)
@@ -177,6 +180,25 @@ cdef class ControlLoop:
             self.bank.astray = record.status == ASTRAY
             if self.has_extra_outputs:
                 record.disagreement, record.stage_yaw = result.disagreement, result.stage_yaw
+            if record.status == OK:
+                self.was_near = True
+            else:
+                self.follow_out()
+
+    cdef follow_out(self):
+        """A tracker waits to tell a platform that has left from a bad sample or two. These have been judged."""
+        cdef bint near = True
+        for i in range(6):
+            near &= fabs(self.record.pose[i] - self.middle[i]) <= self.far[i]
+        if self.was_near and not near:
+            self.bank.astray |= self.record.pose[0] != self.record.pose[0]
+            for _ in range(round(tracking.SEEN_OUTSIDE - tracking.FOLLOWED_OUTSIDE)):
+                self.tracker.step(self.bank.q)
+        self.was_near = near
+
+    cdef lose_track(self):
+        self.tracker.reset()
+        self.was_near = False
 
     cdef void void_pose(self) noexcept:
         self.record.pose = [NAN, NAN, NAN, NAN, NAN, NAN]
@@ -289,7 +311,7 @@ cdef class ControlLoop:
         cdef Supervisor supervisor = self.supervisor
         if supervisor.referenced:
             self.bank.reference(supervisor.referenced, supervisor.new_zero)
-            self.tracker.reset()
+            self.lose_track()
             self.details_due = True
         if supervisor.fault != self.record.fault:
             self.bank.note_fault(supervisor.fault, supervisor.fault_subject)
@@ -384,6 +406,7 @@ cdef class ControlLoop:
         yield ""
 
     cdef use(self, solver):
-        self.tracker = solver.tracker()
+        self.tracker, bounds = solver.tracker(), solver.rig.bounds
+        self.middle, self.far = bounds.mean(axis=1), tracking.FAR_OUTSIDE * np.ptp(bounds, axis=1) / 2
         self.record.bundle_id = solver.bundle.id
         self.has_extra_outputs = bool(solver.rig.mechanism.extra_outputs)
