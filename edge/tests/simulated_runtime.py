@@ -35,7 +35,7 @@ class Runtime:
         self.bank = process.actuators_of(site, saved, solver)
         self.bus = self.bank.bus
         self.loop = ControlLoop(site, solver, self.bank, self.shared)
-        self.bank.connect()
+        process.connect(self.bank, solver.rig)
         self.service = Service(site, solver, self.shared, saved)
         self._jobs = [*self.service.jobs(), task.take_deploys(self.service.control, source)]
         self._runner = JobRunner(self._jobs)

@@ -177,6 +177,23 @@ def test_drives_that_cannot_keep_the_legs_in_step_may_only_be_read(tmp_path, sim
         assert p.cycles(5).ok
 
 
+@pytest.mark.parametrize(
+    ("link", "latency_us", "refused"),
+    [("gateway", 2000, True), ("gateway", 150, False), ("tcp", 2000, False)],
+)
+def test_a_gateway_is_refused_if_it_takes_as_long_as_a_serial_line(tmp_path, link, latency_us, refused):
+    with Installation(
+        tmp_path, "sg3", period_ms=60, sim={"link": link}, latency_us=latency_us, start=False
+    ) as p:
+        if refused:
+            with pytest.raises(InputError, match="drives 1, 2, 3, 4 are reached over 3 ms apart"):
+                p.start()
+        else:
+            p.start()
+            p.client.enable()
+            assert p.client.move(np.add(p.rig.home, [0, 0, 5, 0, 0, 0])).ok
+
+
 def test_legs_that_are_read_at_different_points_of_a_long_step_do_not_fight(tmp_path):
     sim, limits = {"profile": "cia402-stream", "lag_ms": 2}, {"actuator_speed": 26}
     with Installation(tmp_path, "sg3", period_ms=100, sim=sim, limits=limits, jitter_us=400) as p:

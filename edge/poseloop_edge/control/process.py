@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from multiprocessing.connection import Connection
@@ -26,6 +27,10 @@ EXIT_SIGNALS = [signal.SIGTERM, signal.SIGINT]
 if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
     EXIT_SIGNALS.append(signal.SIGHUP)
 
+# One turn on a serial line takes longer than this. The best of so many cycles is not slowed by a busy machine.
+_IN_STEP_NS = 3_000_000
+_TIMED_CYCLES = 50
+
 
 class Control:
     """The control process, as its parent sees it. Make it before any thread starts: it forks.
@@ -47,7 +52,7 @@ class Control:
             try:
                 bank = actuators_of(site, saved, solver)
                 loop = ControlLoop(site, solver, bank, shared)
-                bank.connect()
+                connect(bank, solver.rig)
             except PoseloopError as error:
                 report.send(type(error)(f"{site.path}: {error}"))
             else:
@@ -75,27 +80,48 @@ class Control:
 def actuators_of(site: Site, saved: References, solver: Solver) -> ActuatorBank:
     rig, watchdog_ms = solver.rig, round(site.watchdog_ms)
     mm, corrections = millimetres(rig), correction_settings(site.drives, rig)
-    bank = ActuatorBank(
+    return ActuatorBank(
         site.drives, rig.strokes, site.period_ms, site.motion, watchdog_ms, saved.each, mm, corrections
     )
-    for members in rig.mechanism.coupled if bank.bus.may_write else ():
-        _require_in_step(bank.bus, members)
-    return bank
 
 
-def _require_in_step(bus: Bus, members: Sequence[int]) -> None:
+def connect(bank: ActuatorBank, rig: Rig) -> None:
     """Coupled actuators fight unless each period's set-points reach them all at once."""
-    coupled = [bus.stations[index] for index in members]
+    bus = bank.bus
+    groups = rig.mechanism.coupled if bus.may_write else ()
     serial = [line.poller.stations for line in bus.lines if isinstance(line.link, RtuFraming)]
-    if not bus.streams:
-        cause, cure = "move point to point, so they start and halt apart", "a profile that streams targets"
-    elif any(sum(station in stations for station in coupled) > 1 for stations in serial):
-        cause, cure = "share a serial line, so they move in turn", "Modbus TCP, or a line for each"
-    else:
-        return
+    in_turn = "so they move in turn", "Modbus TCP, or a line for each"
+    for members in groups:
+        if not bus.streams:
+            raise _fight(
+                members,
+                "move point to point",
+                "so they start and halt apart",
+                "a profile that streams targets",
+            )
+        if any(sum(bus.stations[index] in stations for index in members) > 1 for stations in serial):
+            raise _fight(members, "share a serial line", *in_turn)
+    bank.connect()
+    for members in groups:
+        # No site file tells a gateway to a serial line from a controller with several axes.
+        if all(_are_reached_in_turn(bank, members) for _ in range(_TIMED_CYCLES)):
+            bus.close()
+            raise _fight(members, "are reached over 3 ms apart, as behind one gateway", *in_turn)
+
+
+def _are_reached_in_turn(bank: ActuatorBank, members: Sequence[int]) -> bool:
+    """By their last readings. If so, they are read again."""
+    reports = [bank.bus.stations[index].decoder for index in members]
+    times_ns = [report.sampled_ns for report in reports if not report.missed] or [0]
+    if apart := max(times_ns) - min(times_ns) > _IN_STEP_NS:
+        bank.read(time.monotonic_ns() + bank.bus.window_ns)
+    return apart
+
+
+def _fight(members: Sequence[int], cause: str, effect: str, cure: str) -> InputError:
     numbers = ", ".join(str(index + 1) for index in members)
-    raise InputError(
-        f"motion = true, but drives {numbers} {cause}, and their legs would fight; "
+    return InputError(
+        f"motion = true, but drives {numbers} {cause}, {effect}, and their legs would fight; "
         f"use {cure}, or set motion = false to only read the pose"
     )
 
