@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +25,8 @@ from poseloop_edge.site import Site
 _NAME = "references.toml"
 # The file takes this name when it cannot be brought up to date. That needs no room on the disk.
 _OUTDATED = "references.outdated.toml"
+# Nor does an empty file, which then says that this actuator must be given no target.
+_STRANDED = "stranded.{}"
 
 _HEADER = """\
 # Written by `poseloop run`. A zero set with `poseloop zero` takes the place of that in the site file.
@@ -113,7 +115,8 @@ class References:
             saved = found.get(address) or former.get(number)
             reference = _reference(site, number, address, *(saved or (source, _Entry(number))))
             forgotten = outdated or number in orphaned
-            each.append(reference.doubted(FORGOTTEN if forgotten else 0))
+            stranded = (source.parent / _STRANDED.format(number)).exists()
+            each.append(reference.doubted(FORGOTTEN * forgotten | STRANDED * stranded))
         revision = files[-1][1].revision if files else 0
         return cls(tuple(each), revision, not outdated, source.parent)
 
@@ -161,7 +164,8 @@ class References:
         try:
             site.state_dir.mkdir(parents=True, exist_ok=True)
             write_atomic(site.state_dir / _NAME, (_HEADER + text).encode())
-            (site.state_dir / _OUTDATED).unlink(missing_ok=True)
+            for path in (site.state_dir / _OUTDATED, *site.state_dir.glob(_STRANDED.format("*"))):
+                path.unlink(missing_ok=True)
         except OSError as error:
             raise InputError(f"{site.state_dir}: cannot write: {error.strerror}") from None
 
@@ -174,15 +178,18 @@ def add_doubts(site: Site, doubts: list[int]) -> None:
         if each != saved.each:
             References(each, saved.revision + 1).save(site)
     except InputError:
-        mark_outdated(site)
+        mark_outdated(site, doubts)
 
 
-def mark_outdated(site: Site) -> None:
+def mark_outdated(site: Site, doubts: Sequence[int] = ()) -> None:
     """Have the next start trust no drive, since what is on disk has fallen behind."""
     with suppress(OSError):
         (site.state_dir / _NAME).replace(site.state_dir / _OUTDATED)
     with suppress(OSError):
         (site.state_dir / _OUTDATED).touch()
+        for number, each in enumerate(doubts, 1):
+            if each & STRANDED:
+                (site.state_dir / _STRANDED.format(number)).touch()
 
 
 def _saved_files(site: Site) -> Iterator[tuple[Path, _File]]:

@@ -409,3 +409,75 @@ def test_one_that_was_away_can_only_be_where_it_was_sent_or_has_braked(prepare, 
         leg.trust.suspect = JUMPED
         leg.course.require_in_place(count)
         assert leg.trust.suspect == JUMPED | CHANGED * changed
+
+
+SLACK = 4 * WINDOW
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("sent", "stranded"), [(SLACK, False), (SLACK + 1, True)])
+def test_it_is_stranded_from_when_it_is_sent_on_until_its_count_changes(sign, sent, stranded):
+    leg = Led(7000)
+    assert not leg.course.stranded
+    leg.course.aim(7000 + sign * sent)
+    leg.read(7000)
+    assert (leg.course.stranded, leg.course.overdue) == (stranded, False)
+    leg.course.interrupt(True)
+    leg.read(7000)
+    assert (leg.course.stranded, leg.course.overdue) == (stranded, stranded)
+    leg.read(7001)
+    assert not (leg.course.stranded or leg.course.overdue)
+
+
+@pytest.mark.parametrize(
+    ("target", "count", "then", "stranded"),
+    [
+        (7100, 7001, 7100, True),  # it stopped on its way
+        (7100, 7001, 7001 + SLACK, False),  # and its target came back to it
+        (7000, 7100, 7000 - SLACK, False),  # it was pushed
+        (7000, 7100, 6999 - SLACK, True),  # and then sent on
+        (7000, 7100, 7100 + SLACK, False),  # but not far
+        (7020, 7021, 7021 - SLACK - 1, False),  # it overshot by a count
+    ],
+)
+def test_a_count_owes_no_change_for_having_been_pushed_off_its_target(target, count, then, stranded):
+    leg = Led(7000)
+    leg.course.aim(target)
+    leg.read(count, count)
+    leg.course.aim(then)
+    leg.read(count)
+    assert leg.course.stranded == stranded
+
+
+@pytest.mark.parametrize(("counts", "stranded"), [((0, 0), True), ((0, 1), False)])
+def test_a_hop_is_stranded_only_if_it_is_doubted_while_its_count_stands(counts, stranded):
+    leg = Led()
+    leg.course.hop(50_000, 6400, 1e9)
+    leg.read(*counts)
+    assert not leg.course.stranded
+    leg.course.doubt()
+    leg.read(counts[-1])
+    assert leg.course.stranded == stranded
+
+
+def test_a_confirmed_reading_ends_only_the_doubts_about_following():
+    leg = Led(7000)
+    leg.course.home()
+    leg.course.doubt()
+    leg.trust.suspect |= JUMPED
+    leg.course.confirm()
+    assert (leg.trust.suspect, leg.course.stranded, leg.course.homes_in_place()) == (JUMPED, False, False)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("more", "readings"), [(0, 10), (1, 1)])
+def test_a_count_that_stands_while_its_drive_searches_for_home_is_frozen(sign, more, readings):
+    """Ten readings are the first past 0.1 s and three periods. From speed, it cannot have stopped so soon."""
+    leg = Led(at=None)
+    count = 9000 + sign * (leg.course.smallest_jump(False) + more)
+    leg.read(9000, count, count + 1)
+    leg.course.search()
+    assert not leg.trust.suspect
+    assert (
+        leg.readings_until(lambda: leg.course.search() or leg.trust.suspect == FROZEN, count + 1) == readings
+    )

@@ -22,6 +22,7 @@ from poseloop_edge.portable.drive_codes import (
     HOMED,
     JUMPED,
     ROUGH_ZERO,
+    STRANDED,
     STUCK,
 )
 from poseloop_edge.references import References
@@ -31,6 +32,7 @@ from test_trust_rules import MS, NOISE, Leg
 
 ON = ENABLED | HOMED
 HELD = Reference(count=1000, holding=True)
+MOVING = Reference(holding=True, moving=True)
 ALLOWED = 250 + NOISE
 
 
@@ -153,7 +155,7 @@ class Disk:
         )
         monkeypatch.setattr(References, "save", lambda references, _: self._save(references))
         monkeypatch.setattr(
-            saved_state, "mark_outdated", lambda _: setattr(self, "outdated", self.outdated + 1)
+            saved_state, "mark_outdated", lambda *_: setattr(self, "outdated", self.outdated + 1)
         )
         site = SimpleNamespace(drives=[SimpleNamespace(zero=5.0)])
         self.state = SavedState(site, References((saved or Reference(),), revision=3), shared)
@@ -174,6 +176,7 @@ class Disk:
         self.set(**fields)
         before, job = len(self.saves), job or self._job
         for _ in range(polls):
+            self.record["time_ns"] += 50 * MS
             step = next(job, None)
             while callable(step):
                 try:
@@ -185,22 +188,48 @@ class Disk:
         return self.saves[before:]
 
 
-def test_a_place_of_rest_is_saved_at_once_and_then_every_two_seconds_at_most(monkeypatch):
-    disk, moving = Disk(monkeypatch, Reference(doubts=JUMPED)), Reference(holding=True, moving=True)
+def test_a_place_of_rest_is_saved_at_once(monkeypatch):
+    disk = Disk(monkeypatch, Reference(doubts=JUMPED))
     assert disk.state.outcome() is None
     assert disk.poll(2, cycle=0) == [Reference(doubts=JUMPED)]
     assert disk.poll(drive_counts=7) == [Reference()]
     assert disk.poll(drive_counts=1000, drive_notes=HOLDING) == [HELD]
     assert disk.poll(3) + disk.poll(q=math.nan, drive_counts=0) == []
-    assert disk.poll(q=0.0, drive_counts=1000, state=State.MOVING) == [moving]
+    assert disk.poll(q=0.0, drive_counts=1000, state=State.MOVING) == [MOVING]
     assert disk.poll(q=math.nan, state=State.READY) == []
-    assert disk.poll(32, q=0.0) == []
-    assert disk.state.outcome()
-    assert disk.poll() == []
-    assert disk.poll() == [HELD]
-    assert disk.poll(drive_counts=2000) == [moving]
-    assert disk.poll(job=disk.state.save()) == [Reference(count=2000, holding=True)]
+    assert disk.poll(q=0.0) == [HELD]
+
+
+def test_a_long_scan_saves_one_every_two_seconds_at_most(monkeypatch):
+    disk = Disk(monkeypatch)
+    saves = [disk.poll(drive_counts=count, drive_notes=HOLDING) for count in range(1, 23)]
+    assert saves == [*([Reference(count=count, holding=True)] for count in range(1, 22)), [MOVING]]
     assert disk.poll(drive_counts=5, drive_notes=HOLDING | JUMPED) == [Reference(None, JUMPED, 5, True)]
+    assert disk.poll(drive_counts=1000) == [MOVING.doubted(JUMPED)]
+    assert disk.poll(12) == []
+    assert disk.state.outcome()
+    assert disk.poll() == [HELD.doubted(JUMPED)]
+    assert disk.poll(35) + disk.poll(drive_counts=2000) == [Reference(None, JUMPED, 2000, True)]
+    assert disk.poll(drive_counts=3000) == [MOVING.doubted(JUMPED)]
+    assert disk.poll(job=disk.state.save()) == [Reference(None, JUMPED, 3000, True)]
+
+
+def test_a_stranded_drive_is_saved_with_the_count_that_it_was_last_read_at(monkeypatch):
+    disk = Disk(monkeypatch)
+    stranded = Reference(doubts=STRANDED, count=7)
+    assert disk.poll(drive_counts=7, drive_notes=STRANDED, q=math.nan, state=State.MOVING) == [stranded]
+    assert disk.poll(drive_counts=0) == []
+    assert disk.poll(drive_counts=8, q=0.0) == [Reference(doubts=STRANDED, count=8)]
+
+
+@pytest.mark.parametrize(
+    ("saved", "count", "stays"), [(None, 5000, True), (1000, 1000 + NOISE, True), (1000, 999 - NOISE, False)]
+)
+def test_it_stays_stranded_in_the_next_run_unless_its_count_differs(saved, count, stays):
+    kept = Kept(Reference(doubts=STRANDED | JUMPED, count=saved))
+    assert (kept.custody.notes(), kept.trust.suspect) == (STRANDED | STUCK | JUMPED, JUMPED)
+    kept.read(count)
+    assert kept.custody.notes() == JUMPED | (STRANDED | STUCK) * stays
 
 
 def test_a_zero_is_saved_with_its_count_and_its_end_is_logged(monkeypatch, caplog):

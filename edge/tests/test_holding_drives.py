@@ -69,6 +69,19 @@ def test_nor_does_an_enable_after_a_restart_whatever_else_is_doubted(start, dist
         assert_nothing_moved(bench)
 
 
+def test_nor_does_one_after_a_restart_on_a_full_disk(start):
+    bench = start(limits=FAST).ready()
+    bench.run(0.1)
+    bench.disk_full = True
+    bench.sim.inject(2, "freeze")
+    bench.attempt(Code.MOVE, 0, 0, 100)
+    bench.until(lambda: bench.sup.at_rest)
+    bench.restart()
+    bench.forget()
+    bench.do(Code.ENABLE)
+    assert_nothing_moved(bench)
+
+
 def test_a_register_that_was_restored_between_two_runs_is_seen_to_be_alive(start):
     bench = stopped_by(start, "freeze", FAST)
     bench.stop()

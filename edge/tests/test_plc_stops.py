@@ -5,6 +5,7 @@ import pytest
 from command_line import typed
 from installation import Installation
 from poseloop_edge.client import CommandError
+from poseloop_edge.client.handshake import STOP
 from test_plc_handshake import BUSY, Plc
 
 
@@ -47,6 +48,23 @@ def test_a_panel_that_has_gone_keeps_its_stop_against_every_routine_zero(plant):
     plant.client.enable()
     with pytest.raises(CommandError, match="stop --release"):
         plant.client.move([0] * 6)
+
+
+@pytest.mark.parametrize("returned", [False, True])
+def test_a_client_that_is_killed_leaves_its_stop_only_if_that_had_not_returned(plant, returned):
+    plant.client.enable()
+    other = plant.connect()
+    if returned:
+        other.stop()
+    else:
+        other.connection.write(STOP, [1])
+    other.close()
+    assert held(plant) != returned
+    if not returned:
+        with pytest.raises(CommandError, match=r"STOP_HELD.*poseloop stop --release"):
+            plant.client.move([0] * 6)
+        assert typed("stop", "--release", at=plant).returncode == 0
+    assert plant.client.move([0, 0, 1, 0, 0, 0]).ok
 
 
 def test_the_panel_lifts_it_from_a_new_connection(plant):

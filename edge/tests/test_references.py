@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from poseloop.errors import InputError
 from poseloop_edge.actuators.settings import Reference
-from poseloop_edge.portable.drive_codes import ASTRAY, CHANGED, FORGOTTEN, FROZEN, JUMPED, STUCK
+from poseloop_edge.portable.drive_codes import ASTRAY, CHANGED, FORGOTTEN, FROZEN, JUMPED, STRANDED, STUCK
 from poseloop_edge.references import References, add_doubts, mark_outdated
 from poseloop_edge.site import Site
 from support import DATA
@@ -55,7 +55,9 @@ def test_format_2_opens(site):
 def test_all_is_saved_exactly(site):
     assert References.resume(site).each == (NONE,) * 6
     assert (References.resume(site).complete, References.resume(site).revision) == (True, 0)
-    every = Reference(1e-7, JUMPED | FROZEN | STUCK | CHANGED | FORGOTTEN | ASTRAY, None, True, True, 0)
+    every = Reference(
+        1e-7, JUMPED | FROZEN | STUCK | CHANGED | FORGOTTEN | ASTRAY | STRANDED, None, True, True, 0
+    )
     References((every, *SAVED[1:]), revision=8).save(site)
     saved = References.resume(site)
     assert (saved.each, saved.revision, saved.complete) == ((every, *SAVED[1:]), 8, True)
@@ -160,6 +162,19 @@ def test_doubts_are_added_to_the_file_and_outdate_one_that_cannot_take_them(site
     (site.state_dir / "references.toml").write_text("[")
     add_doubts(site, [0] * 6)
     assert not (site.state_dir / "references.toml").exists()
+
+
+@pytest.mark.parametrize("can_save", [False, True])
+def test_a_drive_that_was_stranded_at_the_last_is_known_to_be_at_no_count(site, can_save):
+    References(SAVED).save(site)
+    (add_doubts if can_save else mark_outdated)(site, [STUCK, 0, 0, STRANDED, 0, 0])
+    site = renamed(site)
+    saved = References.resume(site)
+    assert [each & STRANDED for each in doubts(saved)] == [0, 0, 0, STRANDED, 0, 0]
+    assert (saved.each[3].count, saved.each[3].moving, saved.each[1].count) == (None, True, -7)
+    mark_outdated(site, [STRANDED])
+    References(SAVED, revision=9).save(site)
+    assert References.load(site).each == SAVED
 
 
 def test_only_a_zero_can_be_rough(site):

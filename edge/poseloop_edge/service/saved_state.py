@@ -20,8 +20,9 @@ log = logging.getLogger("poseloop")
 _POLL_S = 0.05
 _IN_MOTION = State.MOVING, State.STREAMING, State.HOMING, State.STOPPING
 
-# Once a place of rest has been saved, the next waits this long. That spares a flash disk in a scan.
+# A scan would wear a flash disk out. So once these spare saves are used up, a place of rest waits its turn.
 _BETWEEN_RESTS_NS = 1_800_000_000
+_SPARE_RESTS = 20
 
 
 class SavedState:
@@ -34,7 +35,7 @@ class SavedState:
         self._written = False
         self._failed: tuple[Reference, ...] | None = None
         self._counts: list[int] = []  # at the last poll
-        self._next_rest_ns = 0
+        self._next_rest_ns = -math.inf
         for number, each in enumerate(saved.each, 1):
             if each.zero is not None:
                 log.info("actuator %d has the zero %.10g, saved in %s", number, each.zero, saved.source)
@@ -52,10 +53,13 @@ class SavedState:
             yield _POLL_S
 
     def save(self, last: bool = True) -> Job[None]:
-        record = self._shared.records.latest()
-        self._refresh(may_rest=last or record["time_ns"] >= self._next_rest_ns)
-        self._counts = record["drive_counts"].tolist()
-        live = self._live
+        record, before = self._shared.records.latest(), self._live
+        may_rest = record["time_ns"] >= self._next_rest_ns
+        self._refresh(last or may_rest)
+        self._counts, live = record["drive_counts"].tolist(), self._live
+        if may_rest and any(live[i].count not in (None, old.count) for i, old in enumerate(before)):
+            earliest_ns = int(record["time_ns"]) - _SPARE_RESTS * _BETWEEN_RESTS_NS
+            self._next_rest_ns = max(self._next_rest_ns, earliest_ns) + _BETWEEN_RESTS_NS
         if self._written and live == self._saved:
             return
         self._revision += 1
@@ -67,7 +71,7 @@ class SavedState:
             if not self._failed:
                 log.error("%s; make room, or a restart will need every actuator homed or zeroed", error)
             if _essence(live) != _essence(self._saved):
-                yield lambda: mark_outdated(self._site)
+                yield lambda: mark_outdated(self._site, [each.doubts for each in live])
                 self._written = False
             self._failed = live
 
@@ -78,11 +82,8 @@ class SavedState:
             self._live = tuple(self._now(i, record, zeros[i], may_rest) for i in range(len(self._live)))
 
     def _now(self, index: int, record: np.void, zero: float, may_rest: bool) -> Reference:
-        old, notes, site_zero = (
-            self._live[index],
-            int(record["drive_notes"][index]),
-            self._site.drives[index].zero,
-        )
+        old, site_zero = self._live[index], self._site.drives[index].zero
+        notes = int(record["drive_notes"][index])
         if old.zero is not None and zero == site_zero:
             log.info(
                 "actuator %d has lost the reference that its zero %.10g was set for", index + 1, old.zero
@@ -115,8 +116,6 @@ class SavedState:
         steady = new.holding or self._counts[index : index + 1] == [count]
         if not (steady and may_rest) and (new.zero, new.doubts) == (old.zero, old.doubts):
             return replace(new, moving=True)
-        if may_rest:  # or one drive's doubts would keep putting off the others' places
-            self._next_rest_ns = int(record["time_ns"]) + _BETWEEN_RESTS_NS
         return replace(new, count=count)
 
 
