@@ -37,9 +37,9 @@ class Block:
     def pack(self, values: Mapping[str, Any], low_first: bool) -> tuple[int, ...]:
         """The registers that hold `values`, which has an entry for each field."""
         numbers, words = self._forms[low_first]
-        flat = []
+        flat: list[float] = []
         for field in self.fields:
-            flat += [*values[field.name]] if field.parts else [values[field.name]]
+            flat.extend(values[field.name] if field.parts else (values[field.name],))
         return words.unpack(numbers.pack(*flat))
 
     def unpack(self, registers: Sequence[int], low_first: bool) -> dict[str, Any]:

@@ -82,6 +82,18 @@ class Session(dispatch.Registers):
 
     def _inputs(self, blocks: set[Block]) -> Snapshot:
         """The value of each of their fields."""
+        values = self._cycle_inputs(blocks) if blocks - {registers.TABLE, registers.TRACE} else {}
+        if registers.TABLE in blocks:
+            values.update(rows_received=self._table.received, rows_room=self._table.room)
+            values.update(self._table.findings._asdict())
+        if registers.TRACE in blocks:
+            for number, sample in enumerate(self._trace.take(len(registers.SAMPLES)), 1):
+                values.update((f"{name}_{number}", value) for name, value in sample._asdict().items())
+        if registers.SAVED in blocks:
+            values.update(self._service.names.entry(*self._images[registers.SHOW_NAME]))
+        return values
+
+    def _cycle_inputs(self, blocks: set[Block]) -> Snapshot:
         service, recorder = self._service, self._service.recorder
         values = service.snapshot(self._now_ns)
         values.update(self._constants, pose_real=values["pose"], actuators=values["q"])
@@ -101,14 +113,6 @@ class Session(dispatch.Registers):
             values["stroke_low"], values["stroke_high"] = zip(*ends, strict=True)
         if registers.BUNDLE in blocks:
             values["proved"] = service.control.solver.bundle.proved
-        if registers.TABLE in blocks:
-            values.update(rows_received=self._table.received, rows_room=self._table.room)
-            values.update(self._table.findings._asdict())
-        if registers.TRACE in blocks:
-            for number, sample in enumerate(self._trace.take(len(registers.SAMPLES)), 1):
-                values.update((f"{name}_{number}", value) for name, value in sample._asdict().items())
-        if registers.SAVED in blocks:
-            values.update(service.names.entry(*self._images[registers.SHOW_NAME]))
         if registers.OFFSET_STATE in blocks:
             service.add_offset(values)
         values["cycle"] = values["work_cycle"] = values["cycle"] & 0xFFFFFFFF

@@ -37,9 +37,14 @@ def restore_frames(site: Site, rig: Rig, shared: Shared) -> None:
     try:
         for path in _candidates(site):
             saved = load_toml(path, _FramesFile)
-            if path == site.state_dir / _FILE or saved.rig.rpartition(" ")[0] == rig.name:
-                _take(saved, path, _doubt(saved, path, site, rig), details)
-                break
+            if path == site.state_dir / _FILE:
+                doubt = "" if saved.rig == _identity(rig) else "was set for another geometry"
+            elif saved.rig.rpartition(" ")[0] == rig.name:
+                doubt = "may have been set for this site under another name"
+            else:
+                continue
+            _take(saved, path, doubt, details)
+            break
     except (PoseloopError, OSError) as error:
         log.error("%s; %s", error, _REMEDY)
         details[list(FRAMES)] = math.nan
@@ -52,12 +57,6 @@ def _candidates(site: Site) -> list[Path]:
         return [own]
     others = sorted(site.folder.glob(f"*.state/{own.name}"))
     return [path for path in others if not path.parent.with_suffix(".toml").exists()]
-
-
-def _doubt(saved: _FramesFile, path: Path, site: Site, rig: Rig) -> str:
-    if path != site.state_dir / _FILE:
-        return "may have been set for this site under another name"
-    return "" if saved.rig == _identity(rig) else "was set for another geometry"
 
 
 def _take(saved: _FramesFile, path: Path, doubt: str, details: NDArray[np.void]) -> None:
@@ -75,9 +74,8 @@ class SavedFrames(SavedFile):
     def __init__(self, control: ControlLink) -> None:
         self._control = control
         self._rig, self._rig_identity = control.solver.rig, _identity(control.solver.rig)
-        super().__init__(
-            control.site.state_dir / _FILE, _HEADER, self._in_use, "no move runs until the frames are saved"
-        )
+        at_stake = "no move runs until the frames are saved"
+        super().__init__(control.site.state_dir / _FILE, _HEADER, self._in_use, at_stake)
 
     def save(self) -> Job[None]:
         yield from super().save()
