@@ -143,6 +143,24 @@ def test_motion_capture_with_an_origin_and_axes_of_its_own(fitted):
     )
 
 
+def test_a_turned_instrument_costs_little_travel_or_is_refused(fitted):
+    def turned(rig, about_the_target_too):
+        poses, q = visits(rig, 30, np.random.default_rng(0))
+        turn = reference.turn(2, np.float64(40))
+        turns = turn @ reference.rotation(rig, poses) @ (turn.T if about_the_target_too else np.eye(3))
+        angles = Rotation.from_matrix(turns).as_euler("xyz", degrees=True)
+        return q, np.hstack([poses[:, :3] @ turn.T, angles])
+
+    rng, stage = np.random.default_rng(0), Rig.load(STAGE)
+    q, poses = turned(as_built(stage, 1.0, rng), False)
+    rig, told = fitted(q, noisy(poses, 0.01, 0.001, rng), STAGE, frames="measured")
+    assert rig.contains(poses).mean() > 0.7 and rig.travel.roll == pytest.approx((-20, 20), abs=0.1)
+    assert re.search(r"Travel is now: .*: 8\d% of the old workspace", told)
+    q, poses = turned(as_built(YBT, 1.0, rng), True)
+    with pytest.raises(PoseloopError, match=r"only 2\d% of the workspace; use --frames keep"):
+        fitted(q, noisy(poses, 0.01, 0.001, rng), frames="measured")
+
+
 def test_small_noisy_moves_of_a_rough_machine_still_show_another_origin(fitted):
     rng, nominal = np.random.default_rng(0), Rig.load(STAGE)
     machine = as_built(nominal, 4.0, rng)

@@ -13,7 +13,7 @@ from scipy import stats
 from scipy.spatial.transform import Rotation
 
 from poseloop import Rig
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, within
 from poseloop.errors import InputError
 from poseloop.parts import Travel
 from poseloop.rotations import DEGREE, euler_angles
@@ -24,6 +24,8 @@ from poseloop_trainer.samples import sample_workspace
 AS_BUILT = 0.02
 # The travel of a rig in other frames may reach this share of its span past what it stood for.
 _TRAVEL_SLACK = 0.01
+# A travel box in other frames holds less. It must keep this share of the workspace.
+_LEAST_KEPT = 0.5
 # With fewer, it is the measuring noise that limits what is known of a frame, and not the joints.
 _LEAST_FREEDOM = 10.0
 
@@ -84,10 +86,10 @@ def differing_frames(
     return next(filter(explain, ((), ("base",), ("platform",))), FRAMES)
 
 
-def reframed(rig: Rig, frames: list[Frame]) -> Rig:
-    """The same machine, with the same home and no more travel, as these measuring frames describe it."""
+def reframed(rig: Rig, frames: list[Frame]) -> tuple[Rig, float]:
+    """The same machine as these measuring frames describe it, and the share of its workspace that it keeps."""
     if not frames:
-        return rig
+        return rig, 1.0
     given = {frame.name: frame.transform for frame in frames}
     there = np.array([given.get(name, np.eye(4)) for name in FRAMES])
     changes: dict[str, Any] = {}
@@ -113,31 +115,42 @@ def reframed(rig: Rig, frames: list[Frame]) -> Rig:
     home = poses_between(rig, np.array(rig.home), back)
     changes |= {"legs": tuple(map(moved, rig.legs)), "home": tuple(home.tolist())}
     try:
-        return _with_travel_of(rig, changes, there)
+        changed, kept = _with_travel_of(rig, changes, there)
     except ValueError:
         raise InputError(
             "in the measuring frames this rig's pitch comes near 90 degrees; use --frames keep"
         ) from None
+    if kept < _LEAST_KEPT:
+        raise InputError(
+            f"a travel in the measuring frames would keep only {kept:.0%} of the workspace; "
+            "use --frames keep, and set the instrument's frames as the work and tool frames"
+        )
+    return changed, kept
 
 
-def _with_travel_of(rig: Rig, changes: dict[str, Any], there: Floats) -> Rig:
-    """The changed rig, with a travel that allows no pose which the rig's own does not.
+def _with_travel_of(rig: Rig, changes: dict[str, Any], there: Floats) -> tuple[Rig, float]:
+    """The changed rig, with a travel that allows no pose which the rig's own does not, and its share of those.
 
-    Each axis takes the range of the rig's axis that it lies nearest to, and then all shrink as far as needed.
+    Each axis takes the range of the rig's axis that it moves most. Then those shrink that take the rig too far.
     """
-    own = rig.bounds - np.array(rig.home)[:, None]
-    turn = there[0, :3, :3]
-    nearest = np.abs(turn).argmax(axis=0)
-    signs = np.tile(np.sign(turn[nearest, range(3)]), 2)
-    ranges = np.sort(own[[*nearest, *nearest + 3]] * signs[:, None], axis=1)
+    rng, scale = np.random.default_rng(0), np.repeat([rig.mechanism.size, 1 / DEGREE], 3)
+    own, home = rig.travel.ends, np.array(changes["home"])
+    moves = (poses_between(rig, home + 1e-4 * np.diag(scale), there) - rig.home) / (1e-4 * scale)
+    nearest = np.abs(moves * np.kron(np.eye(2), np.ones((3, 3)))).argmax(axis=1)
+    ranges = np.sort(own[nearest] * np.sign(moves[range(6), nearest])[:, None], axis=1)
     slack = _TRAVEL_SLACK * np.ptp(own, axis=1).reshape(2, 3).max(axis=1).repeat(3)
-    for share in 0.96 ** np.arange(100):
-        travel = Travel(*(tuple(float(f"{end * share:.6g}") for end in ends) for ends in ranges))  # type: ignore[arg-type]
+    for _ in range(200):
+        travel = Travel.of(np.char.mod("%.6g", ranges).astype(float))
         changed = msgspec.structs.replace(rig, **changes, travel=travel)
-        poses = poses_between(rig, sample_workspace(changed, 2000, np.random.default_rng(0), 0.9)[0], there)
-        if np.all(np.abs(poses - np.clip(poses, *rig.bounds.T)) <= slack):
-            return changed
-    raise InputError("no travel in the measuring frames stays within the rig's; use --frames keep")
+        poses = poses_between(rig, sample_workspace(changed, 2000, rng, 0.9)[0], there)
+        if not (over := np.any(np.abs(poses - np.clip(poses, *rig.bounds.T)) > slack, axis=0)).any():
+            break
+        # An axis also goes too far by a turn about a point that has moved, which shows only away from home.
+        blame = np.ptp(ranges, axis=1)[:, None] / scale[:, None] * (np.abs(moves[:, over]) + 0.05)
+        ranges *= 1 - 0.04 * (blame / blame.max(axis=0)).max(axis=1, keepdims=True) ** 2
+    back: Floats = np.asarray(np.linalg.inv(there), np.float64)
+    before = poses_between(changed, sample_workspace(rig, 2000, rng, 0)[0], back)
+    return changed, 0.0 if over.any() else float(within(before, changed.bounds).mean())
 
 
 def _move(rig: Rig, name: str, transform: Floats) -> float:

@@ -48,6 +48,7 @@ class Calibration:
     coverage: Coverage
     frames: list[Frame]  # as measured, in the rig file's own. The rig keeps those of `model.frames`.
     undecided: bool  # whether the user has yet to choose between them
+    workspace_kept: float  # the share that the travel holds, if it has been restated in other frames
 
     def rms(self, errors: Floats) -> Floats:
         return np.asarray(np.sqrt(np.mean(errors[self.sound] ** 2, axis=0)))
@@ -94,7 +95,7 @@ def calibrate(measured: MeasuredRig, choice: FrameChoice | None = None) -> Calib
         differing = [frame for frame in frames if frame.differs]
         adopted, undecided = _adopted(measured, differing, choice)
         kept = {frame.name: frame.transform for frame in differing if frame.name not in adopted}
-        rig = reframed(measured.rig, [frame for frame in differing if frame.name in adopted])
+        rig, share = reframed(measured.rig, [frame for frame in differing if frame.name in adopted])
         model, as_given = replace(measured, rig=rig, frames=kept), replace(measured, frames=kept)
 
         estimate = fit(model)
@@ -130,6 +131,7 @@ def calibrate(measured: MeasuredRig, choice: FrameChoice | None = None) -> Calib
         coverage=coverage(model, estimate.unknowns, doubt, estimate.weights > 0),
         frames=frames,
         undecided=undecided,
+        workspace_kept=share,
     )
 
 

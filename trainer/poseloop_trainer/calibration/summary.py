@@ -70,7 +70,9 @@ def facts(measured: Measurements, result: Calibration) -> dict[str, str]:
         found["Home is now"] = " ".join(f"{value:z.6g}" for value in result.rig.home)
     if result.rig.travel != measured.model.rig.travel:
         ranges = (f"{axis} {list(getattr(result.rig.travel, axis))}" for axis in AXES)
-        found["Travel is now"] = f"{', '.join(ranges)}, which stays within the old one"
+        found["Travel is now"] = (
+            f"{', '.join(ranges)}: {result.workspace_kept:.0%} of the old workspace, and no more"
+        )
     return found | _parameters(result)
 
 
