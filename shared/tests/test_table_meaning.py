@@ -128,8 +128,9 @@ READ = {
     + "Min,1,2,3,4,5,6\nGain,1,1,1,1,1,1\n"
     + rows(COUNT, POSES),
     "a scope's unknown settings": f"Zeit,{HEADER}Typ{',REAL' * 6}\nPort{',8' * 6}\n" + rows(COUNT, POSES),
-    "a setting with no name": "time," + HEADER + ",1,1,1,2,2,2\n" + rows(COUNT, POSES),
+    "a setting with no name": "time," + HEADER + ",1,1,1,2,2,2\n\n" + rows(COUNT, POSES),
     "TwinCAT with numbers alone": re.sub(r"(?m)^(Data-Type|SymbolComment).*\n", "", scope(POSES)),
+    "TwinCAT with a label that is no word": scope(POSES).replace("\nData-Type", "\n<Data-Type>"),
     "numbers above the header": "100\n1,2,3,4,5,6\n" + HEADER + rows(POSES),
     "a numbered unit": "unit," + HEADER + rows(COUNT + 1, POSES),
     "a word that is no unit": "Gain 10\nRad-hard stage\nMessung Prüfstand 2\n" + HEADER + rows(POSES),

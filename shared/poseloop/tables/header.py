@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from poseloop.errors import InputError
 from poseloop.tables import columns, orientation
-from poseloop.tables.cells import SEPARATORS, Cell, Row, split
+from poseloop.tables.cells import SEPARATORS, Cell, Row, is_number, split
 from poseloop.tables.columns import Angle, Label, Layout
 from poseloop.tables.notes import prose, row_units
 from poseloop.tables.options import TableOptions
@@ -79,7 +79,7 @@ class HeaderSearch:
     def _candidates(self) -> Iterator[Row]:
         """The ways to read each line as a header."""
         for above, row in zip([Row(0, []), *self._top], self._top, strict=False):
-            if row.numbers == len(row.filled):
+            if all(map(is_number, row.filled[:8])):
                 continue
             whole = (self._separator or "\t").join(map(str, row.cells))
             text = _COMMENT_MARK.sub("", whole)

@@ -56,18 +56,18 @@ def read_preamble(source: str, header: Header, above: list[Row], below: list[Row
 
 def _settings(header: Header, rows: list[Row]) -> tuple[list[Row], bool]:
     """The rows above those that start alike, and whether those start with a time or a count."""
-    run = list(takewhile(lambda row: row.is_blank or row.starts_with_word or row_units(row), rows))
-    is_labelled = all(
-        at != 0 or column.unit == "s" for column, at in zip(header.form, header.places, strict=True)
-    )
+    is_labelled = 0 not in header.places or header.form[header.places.index(0)].unit == "s"
+    heading = Label.of(header.row.cells[0]).name if header.row.cells else "?"
+
+    def leads(row: Row) -> bool:
+        return bool(row.is_blank or row.starts_with_word or row_units(row) or _is_per_channel(header, row))
+
+    run = list(takewhile(leads, rows))
     starts = [tidy(row.cells[0]) for row in rows[len(run) : len(run) + 10] if is_labelled and row.is_data]
-    counts = any(start[:1].isdigit() for start in starts)
-    if counts and header.row.cells and _COUNTER.fullmatch(Label.of(header.row.cells[0]).name):
-        return list(takewhile(lambda row: row in run or not tidy(row.cells[0]), rows)), True
+    if _COUNTER.fullmatch(heading) and any(start[:1].isdigit() for start in starts):
+        return list(takewhile(lambda row: leads(row) or not tidy(row.cells[0]), rows)), True
     # Under another heading, they may be the names of poses, as in "home", "2", "3".
-    counted = (
-        len(starts) > 1 and all(map(is_number, starts[:2])) and not re.fullmatch(r"[12](\.0)?", starts[0])
-    )
+    counted = sum(map(is_number, starts[:2])) == 2 and starts[0].removesuffix(".0") not in ("1", "2")
     ends = [at for at, row in enumerate(run, 1) if starts and _is_per_channel(header, row)]
     known = len(run) if ends and counted else max(ends, default=0)
 
@@ -82,8 +82,10 @@ def _settings(header: Header, rows: list[Row]) -> tuple[list[Row], bool]:
 
 def _is_per_channel(header: Header, row: Row) -> bool:
     """Only a setting has a word for each channel, or its label before each."""
-    words = [Row(0, [cell]).starts_with_word for cell in header.read(row)]
-    return not row.is_blank and ((len(words) > 2 and all(words)) or row.cells[::2].count(row.cells[0]) > 2)
+    if len(row.cells) < 4 or row.is_blank or is_number(row.cells[0]):
+        return False
+    labels = row.cells[2::2] if len(set(row.cells[2::2][:5])) == 1 else header.read(row)
+    return len(labels) > 2 and all(Row(0, [cell]).starts_with_word for cell in labels[:5])
 
 
 def _require_no_setting(source: str, header: Header, body: list[Row], counted: bool) -> None:

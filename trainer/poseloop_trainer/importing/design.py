@@ -6,10 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from poseloop import Rig
-from poseloop.arrays import Floats
+from poseloop.arrays import Floats, within
 from poseloop.errors import InputError
 from poseloop.parts import LinearLeg, Travel
-from poseloop.rig import within
 
 # Joints rarely swivel further than this, whatever the strokes allow.
 _MOST_TILT = 30.0

@@ -154,5 +154,5 @@ def _orientation(source: str, rows: list[RowOrColumn], cols: list[RowOrColumn], 
 def _wrong_size(source: str, count: int, legs: int) -> InputError:
     return InputError(
         f"{source}: found {count} coordinates, where x, y and z of {legs} base joints and {legs} platform "
-        f"joints make {6 * legs}; if other numbers stand beside them, say where they are, with --columns x=?,y=?,z=?"
+        f"joints make {6 * legs}; remove any other rows of numbers, or name their columns with --columns x=?,y=?,z=?"
     )
