@@ -9,7 +9,7 @@ import argparse
 import itertools
 import sys
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -19,8 +19,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "shared/tests"))
 sys.path.insert(0, str(Path(__file__).parents[1] / "edge/tests"))
 from stateful.episode import play
 from stateful.healthy import work
+from stateful.setups import Setup
 
 HEALTHY_S = 120  # each healthy episode's length
+EVERYWHERE = "enable", "zero", "home", "reset", "jog", "move", "set_frame", "deploy", "restart", "kill"
 
 
 def attempt(episode: Callable[..., object], seed: int) -> tuple[Counter[str], str]:
@@ -56,6 +58,7 @@ def main() -> int:
         return 0
 
     total: Counter[str] = Counter()
+    by_machine: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     seeds = itertools.count(arguments.first)
     with ProcessPoolExecutor(arguments.jobs) as pool:
         # They are counted in order, so that any number of jobs gives the same seeds. None waits for a slow one.
@@ -64,11 +67,16 @@ def main() -> int:
         while total[counted] < wanted and total["failures"] < 100:
             tally, failure = ahead.popleft().result()
             ahead.append(next(started))
+            setup = Setup.of(arguments.first + total["episodes"])
+            by_machine[setup.rig, setup.profile].update(tally)
             total.update(tally)
             if failure:
                 print(failure, flush=True)
         pool.shutdown(cancel_futures=True)
     print(*(f"{count:>12,}  {name}" for name, count in sorted(total.items())), sep="\n")
+    for (rig, profile), tally in sorted(by_machine.items()) if arguments.faults else ():
+        if undone := [name for name in EVERYWHERE if not tally[f"done: {name}"]]:
+            print(f"never done on {rig} with {profile} drives: {', '.join(undone)}")
     last, cost_s = (
         arguments.first + total["episodes"] - 1,
         total["CPU ms"] / 1000 * size / max(total[counted], 1),

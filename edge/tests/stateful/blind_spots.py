@@ -3,28 +3,34 @@
 Nothing else adds to a leg's `unseen`.
 """
 
+import math
+
 from poseloop_edge.motion.codes import State
 
 RAMP_S = 0.25  # docs/motion.md
 
-_NOISE_MM, _ACCELERATION_MM = 0.08, 10_000.0
+_NOISE_MM, _GIVE_MM, _ACCELERATION_MM = 0.08, 0.25, 10_000.0
 _OWED_MM, _STOOD_S = 1.0, 0.02  # what a still count may leave undone, and for how long besides three periods
 _SAVE_S, _REST_S = 0.06, 2.0  # until a doubt is on disk, and at most until a place of rest is
-_HOLDING = int(State.READY), int(State.RECOVERY)
-_AT_REST = *_HOLDING, int(State.DISABLED), int(State.FAULT)
+_HOLDING, _DISABLED = (int(State.READY), int(State.RECOVERY)), int(State.DISABLED)
+_AT_REST = *_HOLDING, _DISABLED, int(State.FAULT)
 
 
 class BlindSpots:
     def __init__(self, plant, site, legs, tally):
         self._plant, self._legs, self._tally = plant, legs, tally
         self._period_s, self._period_ns = site.period_s, round(site.period_s * 1e9)
-        self._fading_s = 4 * (0.1 + 6 * site.period_s)  # until the allowance for our own commands has gone
+        self._fade_s = 0.1 + 6 * site.period_s  # of the allowance for our own commands
 
     def least_jump(self, leg, span_s):
         """That must be caught in an actuator at rest and not ours to hold, between readings this far apart."""
         return leg.mm * max(1.0, 1.05 * (_NOISE_MM + _ACCELERATION_MM * span_s**2))
 
     # What happens
+
+    def released(self, leg):
+        """It has lost its torque, or has been told to."""
+        leg.ours = leg.led = False
 
     def froze(self, leg):
         leg.last_q, leg.froze_homing, leg.frozen_unseen = leg.motor.q, leg.motor.homing, 0.0
@@ -50,10 +56,8 @@ class BlindSpots:
     def runtime_ended(self, saving_until_ns, saved_at_exit):
         for leg in self._legs:
             if not (saved_at_exit or leg.saving_s > _REST_S + 2 * self._period_s):
-                leg.rested_s = 0.0
-            leg.span_s = float(
-                "inf"
-            )  # the next runtime has no reading to compare with, however soon it starts
+                leg.ours = False
+            leg.span_s = math.inf  # the next run has no reading to compare with, however soon it starts
             leg.missed, leg.led = True, False
             if saving_until_ns - leg.shifted_ns < _SAVE_S * 1e9 + 2 * self._period_ns:
                 leg.unseen += leg.shifted  # it might as well have jumped a moment later, unwatched
@@ -71,8 +75,9 @@ class BlindSpots:
                 self._judge_frozen(leg, heard and now_ns - leg.heard_ns < 3 * period_ns)
             if motor.homing:
                 leg.homing_ns = now_ns
-            leg.led = motor.enabled and not motor.fault and (leg.led or state in _HOLDING)
-            if leg.may_move or motor.q != leg.last_q or not motor.enabled or motor.fault or motor.moving():
+            leg.ours = motor.enabled and not motor.fault and (leg.ours or state in _HOLDING)
+            leg.led = leg.ours and (state in _HOLDING or (leg.led and state != _DISABLED))
+            if leg.may_move or motor.q != leg.last_q or not leg.ours or motor.moving():
                 leg.rested_s = leg.saving_s = 0.0
             leg.last_q = motor.q
             if heard:
@@ -90,9 +95,10 @@ class BlindSpots:
         now_ns, jump = self._plant.now_ns, abs(leg.shift)
         span_s = max((now_ns - leg.heard_ns) / 1e9, leg.span_s)
         least = self.least_jump(leg, span_s)
-        if held := leg.rested_s > self._fading_s and (leg.led or leg.missed):
-            least = leg.mm
-        elif time_ns - leg.late_ns < self._fading_s * 1e9:
+        if held := leg.rested_s > 4 * self._fade_s and (leg.led or leg.missed):
+            unfaded = 3 * leg.speed * math.exp(-leg.rested_s / self._fade_s) * (now_ns - leg.heard_ns) / 1e9
+            least = max(leg.mm, (_NOISE_MM + _GIVE_MM) * leg.mm + (0.0 if leg.missed else unfaded))
+        elif time_ns - leg.late_ns < 4 * self._fade_s * 1e9:
             least += 3 * leg.speed * span_s
         homing = now_ns - leg.homing_ns < 4 * self._period_ns  # which sets the count
         if jump < least or homing or leg.motor.frozen_counts is not None:
@@ -103,6 +109,7 @@ class BlindSpots:
             self._tally["jumps that must be caught, made unwatched"] += held and leg.missed
         leg.shifted, leg.shifted_ns, leg.shift = leg.shifted + jump, time_ns, 0.0
         leg.rested_s = leg.saving_s = 0.0
+        leg.ours = leg.led  # or else it seems that another master has taken it over
 
     def _judge_frozen(self, leg, heard):
         """Unseen is what it moves while it is not heard or not ours, and before it is overdue."""

@@ -25,7 +25,7 @@ class Leg:
         self.heard_ns, self.missed = 0, False  # its last reading, and whether it has been unreadable since
         self.span_s, self.late_ns = 0.0, 0  # between its last two readings, and when that was last too long
         self.last_q, self.homing_ns = motor.q, 0
-        self.led = False  # its torque is from this run
+        self.ours = self.led = False  # its torque is from us, and from this run, which is still enabled
         self.rested_s = self.saving_s = 0.0  # at rest with torque, and with a service that could save that
         self.froze_homing, self.frozen_unseen = False, 0.0
 

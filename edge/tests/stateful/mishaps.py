@@ -92,9 +92,15 @@ def freeze_a_register(op):
 
 @mishap(2)
 def jam(op):
-    seconds = op.dice.choice(_SPANS_S)
-    _inject(op, op.leg(), "stall", seconds=seconds)
-    op.later(seconds, lambda: None)
+    """Half of them end with no spring, which would have shown that the count is alive."""
+    leg, seconds, springs = op.leg(), op.dice.choice(_SPANS_S), op.dice.random() < 0.5
+
+    def free():
+        leg.drive.advance(op.plant.now_ns)
+        leg.motor.stalled = False
+
+    _inject(op, leg, "stall", seconds=seconds if springs else seconds + 1)
+    op.later(seconds, free)
 
 
 @mishap(1.5)

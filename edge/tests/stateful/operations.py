@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from bundle_variants import variant
+from poseloop import PoseloopError
 from poseloop.parts import AXES
 from poseloop_edge.client import CommandError, raster, spiral
 from poseloop_edge.motion.codes import Code
@@ -239,9 +240,10 @@ def deploy(op):
     offset = op.dice.choice((0.0, 0.0, 0.5)) * op.legs[0].mm * (op.rig.kind != "hybrid")
     path = _variant(op.rig.name, op.dice.choice("ab"), offset)
     rig = op.know(path)
-    if op.running and not op.plant.runtime.service_frozen:
-        op.plant.deploy(path)
-        op.rig = rig
+    if not op.running or op.plant.runtime.service_frozen:
+        raise PoseloopError("no runtime answers")
+    op.plant.deploy(path)
+    op.rig = rig
 
 
 @functools.cache

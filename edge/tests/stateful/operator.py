@@ -139,6 +139,7 @@ class Operator:
             frozen = self.plant.runtime.service_frozen
             saving_until_ns = self.service_froze_ns if frozen else self.plant.now_ns
             getattr(self.plant, how)()
+            self.tally[f"done: {how}"] += 1
             self.oracle.runtime_ended()
             saved_at_exit = how == "stop" and not (frozen or self.plant.disk_full)
             self.blind_spots.runtime_ended(saving_until_ns, saved_at_exit)

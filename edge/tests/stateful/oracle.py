@@ -73,7 +73,10 @@ class Oracle:
 
     def sent(self, code, sequence, values, actuator):
         self._sequence, self._beat_ns = sequence, self._plant.now_ns
-        self._may_disable |= code == Code.DISABLE
+        if code == Code.DISABLE:
+            self._may_disable = True
+            for leg in self.legs:
+                self.blind_spots.released(leg)
         self._offsets_taken = -1  # a change of offset has arrived before this, or never will
         if code == Code.ZERO and actuator:
             self._zeroing = self.legs[actuator - 1], values[0]
@@ -118,7 +121,8 @@ class Oracle:
         """By the drive's own fault."""
         leg.drive.advance(self._plant.now_ns)
         if leg.motor.fault or leg.motor.torque_losses != leg.torque_losses:
-            leg.torque_losses, leg.led, leg.rested_s = leg.motor.torque_losses, False, 0.0
+            leg.torque_losses = leg.motor.torque_losses
+            self.blind_spots.released(leg)
 
     # Each cycle
 
