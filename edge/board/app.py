@@ -1,5 +1,6 @@
 """The board's loop: read the drives, solve, and serve the pose until the next period."""
 
+import os
 from time import ticks_us
 from typing import Any
 
@@ -10,6 +11,7 @@ from poseloop_board.sizes import WIRE_BYTES
 
 # Names each doubt, with the zeros that it is about, so that a power cycle does not make a count good.
 _SUSPECTS = "poseloop.d/suspects"
+_DRAFT = _SUSPECTS + ".next"  # FAT renames in two steps, and a power cut between them leaves only this
 
 
 class App:
@@ -64,18 +66,21 @@ class App:
         return names
 
     def _saved_doubts(self) -> int:
-        try:
-            with open(_SUSPECTS) as file:
-                saved = file.read().split()
-        except OSError:
-            return 0
-        return sum(1 << bit for bit, name in enumerate(self._doubt_names()) if name in saved)
+        for path in (_SUSPECTS, _DRAFT):
+            try:
+                with open(path) as file:
+                    saved = file.read().split()
+            except OSError:
+                continue
+            return sum(1 << bit for bit, name in enumerate(self._doubt_names()) if name in saved)
+        return 0
 
     def _save(self, doubts: int) -> None:
         text = " ".join(name for bit, name in enumerate(self._doubt_names()) if doubts >> bit & 1)
         try:
-            with open(_SUSPECTS, "w") as file:
+            with open(_DRAFT, "w") as file:
                 file.write(text)
+            os.rename(_DRAFT, _SUSPECTS)
         except OSError as error:
             print("poseloop: cannot save", _SUSPECTS, error)
         self._doubts = doubts

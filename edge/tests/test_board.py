@@ -105,10 +105,23 @@ def test_drive_faults_reach_the_plc_and_a_jump_outlives_a_power_cycle(tmp_path, 
         it.sim.inject(2, "jump", amount=5000)
         it.reading(lambda r: r.status == Status.IMPLAUSIBLE)
         it.sim.inject(2, "jump", amount=-5000)
-        it.board.power_cycle()
-        assert (
-            it.reading(lambda r: r.cycle > 3 and np.isfinite(r.actuators).all()).status == Status.IMPLAUSIBLE
-        )
+        store = it.board.folder / "poseloop.d"
+
+        def status_after_power_cycle():
+            it.board.power_cycle()
+            return it.reading(lambda r: r.cycle > 3 and np.isfinite(r.actuators).all()).status
+
+        assert status_after_power_cycle() == Status.IMPLAUSIBLE
+
+        # A second doubt, whose saving is cut off. The file that it replaces is never written to.
+        os.link(store / "suspects", tmp_path / "first")
+        first = (store / "suspects").read_text()
+        it.sim.inject(3, "jump", amount=5000)
+        until(lambda: (store / "suspects").read_text() not in (first, ""))
+        assert (tmp_path / "first").read_text() == first
+        it.sim.inject(3, "jump", amount=-5000)
+        (store / "suspects").rename(store / "suspects.next")
+        assert status_after_power_cycle() == Status.IMPLAUSIBLE
 
 
 def test_a_hybrid_with_backlash_and_tables_fits_the_heap_and_is_corrected(tmp_path):

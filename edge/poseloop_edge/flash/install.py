@@ -15,7 +15,7 @@ from poseloop_edge.flash.release import Release
 STORE = "poseloop.d"
 
 # Beside the releases' files: see main.py and app.py in poseloop_board.
-_KEPT = ("current", "suspects")
+_KEPT = ("current", "suspects", "suspects.next")
 
 _WORKING_HEAP = 14 * 1024
 
