@@ -15,7 +15,8 @@ KINDS = ("linear", "crank", "slider", "mixed", "hybrid")
 def random_rig(kind, seed):
     """A rig that passes the check."""
     rig = unchecked_rig(kind, seed)
-    return replace(rig, travel=check_rig(rig).safe_travel)
+    verdict = check_rig(rig)
+    return rig if verdict.passed else replace(rig, travel=verdict.proved_travel)
 
 
 def unchecked_rig(kind, seed):

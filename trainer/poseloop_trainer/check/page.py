@@ -34,7 +34,6 @@ def add_verdict(report: HtmlReport, verdict: Verdict) -> None:
     else:
         word = "PASSES" if verdict.proof.proved else "NOT PROVED"
         report.verdict(word, "\n".join(verdict.describe_uniqueness()[:3]))
-    travel = verdict.proved_travel if verdict.passed else verdict.safe_travel
-    if travel not in (None, verdict.rig.travel):
+    if (travel := verdict.proved_travel) not in (None, verdict.rig.travel):
         ranges = ([axis, *getattr(travel, axis)] for axis in AXES)
         report.table("A travel that is proved, as offsets from home", ["axis", "from", "to"], ranges)

@@ -31,15 +31,12 @@ class Verdict(Findings):
         return not self.faults
 
     @cached_property
-    def safe_travel(self) -> Travel | None:
-        """A travel that passes, or None if home is at fault. Finding a new one takes a few seconds."""
-        return self.rig.travel if self.passed else safe_travel(self.rig, self.seed)
-
-    @cached_property
     def proved_travel(self) -> Travel | None:
-        """For a rig that passed, the largest travel that could be proved. A new one takes a few seconds."""
+        """The rig's own if it is proved. Finding another takes a few seconds; there is none if home is at fault."""
         if self.proof.proved:
             return self.rig.travel
+        if self.faults:
+            return safe_travel(self.rig, self.seed)
         return proved_travel(self, self.budget // 8, np.random.default_rng(self.seed))
 
     @property
@@ -107,9 +104,9 @@ class Verdict(Findings):
             lines += ["", fault.summary]
             lines += self._table({f"pose {n}": pose for n, pose in enumerate(fault.poses, 1)})
             lines.append("  actuator values: " + " ".join(f"{value:.10g}" for value in fault.q))
-        if self.safe_travel is not None:
+        if self.proved_travel is not None:
             lines += ["", "This travel is proved. Put it in the rig file, and keep the machine within it:"]
-            lines += _travel_table(self.safe_travel)
+            lines += _travel_table(self.proved_travel)
         return lines
 
     def _table(self, rows: dict[str, Floats], form: str = ".7g") -> list[str]:

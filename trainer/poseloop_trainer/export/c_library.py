@@ -34,6 +34,7 @@ def library_files(solver: Solver) -> dict[str, str]:
         "double_tolerance": repr(tolerance_of(double)),
         "statuses": ",\n".join(f"    POSELOOP_{status.name} = {status.value}" for status in statuses),
         "state_size": rows.STATE_SIZE,
+        "with_notes": int(bool(rig.mechanism.extra_outputs)),
         "disagreement": layout.DISAGREEMENT - layout.WORK,
         "stage_yaw": layout.STAGE_YAW - layout.WORK,
         "primitives": primitives(),

@@ -42,12 +42,12 @@ class Arma:
         return float(count * np.log(variance) + sum(self.order) * np.log(count))
 
 
-def select_order(series: Floats, max_ar: int = layout.MAX_AR, max_ma: int = layout.MAX_MA) -> Arma:
-    """Fit every order up to these to a series of mean 0, and return the stable model with the lowest BIC."""
+def select_order(series: Floats) -> Arma:
+    """Fit every order that the kernel holds to a series of mean 0, and return the stable model with the lowest BIC."""
     models = [Arma()]
     if not series.any():
         return models[0]
-    for p, q in list(product(range(max_ar + 1), range(max_ma + 1)))[1:]:
+    for p, q in list(product(range(layout.MAX_AR + 1), range(layout.MAX_MA + 1)))[1:]:
         # An exact sine makes the regression singular. Its model then wins or loses by BIC like any other.
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             try:

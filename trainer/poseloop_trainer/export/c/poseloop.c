@@ -34,7 +34,7 @@ INLINED int answer(poseloop_tracker *tracker, int tracked, const real *q, poselo
     answers.residual = &result->residual;
     answers.error_bound = &result->error_bound;
     answers.notes = notes;
-    answers.with_notes = POSELOOP_ACTUATORS > 6;
+    answers.with_notes = $with_notes;
     notes[$disagreement] = notes[$stage_yaw] = 0;
     if (tracked) rows_track_rows(tracker->state, q, 0, 1, &answers);
     else rows_solve_rows(q, 0, 1, &answers);
