@@ -107,6 +107,11 @@ def test_a_row_with_a_cell_too_many_or_too_few_is_never_shifted(saved, slipped):
     assert values[::2].tolist() == [VALUES] * 200
 
 
+@pytest.mark.parametrize("title", ["Date\t2024\t1\t2", "1;2;3;4", "# log 1 2 3"])
+def test_numbers_in_a_title_do_not_choose_the_separator(saved, title):
+    assert read(saved(f"{title}\n{HEADER}{ROW}")).values.tolist() == [VALUES]
+
+
 def test_the_decimal_mark_may_first_appear_late(saved):
     values = read(saved("q1;q2;q3;q4;q5;q6\n" + "1;2;3;4;5;6\n" * 1000 + "1,5;2;3;4;5;6\n")).values
     assert values[-1, 0] == 1.5

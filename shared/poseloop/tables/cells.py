@@ -22,6 +22,7 @@ _DASHES = dict.fromkeys([0x2010, 0x2012, 0x2013, 0x2212], "-")
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _PLAIN = {**_DASHES, **_INVISIBLE, 0x2019: "'"}
 _NUMERAL = re.compile(r"([+-]?) ?([.,]?\d(?:[\d.,' ]*\d)?\.?)(e[+-]?\d+)? ?(\D*)", re.ASCII)
+_COMMAS_AND_BLANKS = re.compile(r"\d,\d+ +[-+]?\d+(,| |$)")
 _GROUPS = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*")
 # A spreadsheet's "#N/A" or "####" starts like a comment, but stands for a value.
 _REMARK = re.compile(r"//|```|#(?![A-Z#\d¡¿])|EOF$")
@@ -78,15 +79,17 @@ def split(line: str, separator: str) -> list[Cell]:
 
 
 def separator_of(lines: list[str]) -> str:
-    """The first separator that makes numbers of most of the lines that any does."""
-    sample = [*lines[:: len(lines) // 16 + 1], *lines[-8:]]
-    # Parted at its decimal commas, "1,5 2,5 3,5" would be numbers too.
-    commas = [line for line in sample if not re.search(r"\d,\d+ +[-+]?\d+(,| |$)", line)]
-    parted = [[Row(0, split(line, s)[:40]) for line in (commas if s == "," else sample)] for s in SEPARATORS]
+    """The separator of the most numbers. Each line counts for the first one that makes a row of numbers of it."""
     for least in (3, 2, 0):
-        counts = [sum(row.numbers >= least and len(row.cells) > 1 for row in rows) for rows in parted]
-        if any(counts):
-            return next(each for each, n in zip(SEPARATORS, counts, strict=True) if 2 * n > max(counts))
+        votes: Counter[str] = Counter()
+        for line in [*lines[:: len(lines) // 16 + 1], *lines[-8:]]:
+            # Parted at its decimal commas, "1,5 2,5 3,5" would be numbers too.
+            rivals = (each for each in SEPARATORS if each != "," or not _COMMAS_AND_BLANKS.search(line))
+            rows = ((each, Row(0, split(line, each)[:40])) for each in rivals)
+            fits = ((each, row) for each, row in rows if row.cells[1:] and row.numbers >= least)
+            votes.update({each: row.numbers + 1 for each, row in islice(fits, 1) if not row.is_blank})
+        if votes:
+            return votes.most_common(1)[0][0]
     return " "
 
 

@@ -69,10 +69,11 @@ class Scales:
                 size = np.median(sizes[sizes > 0])
                 reach = max(np.abs(limits()).max() for at in places if (limits := self._layout[at].limits))
                 if not reach / _NEXT_UNIT < size <= reach:
+                    names = ", ".join(dict.fromkeys(self._layout[at].name for at in places))
                     self._refuse(
                         self._unread.line,
                         f"{self._unread.text[:60]!r} is not understood, and for this rig the numbers of "
-                        f"{self._layout[places[0]].name} are {'large' if size > reach else 'small'} enough to be "
+                        f"{names} are {'large' if size > reach else 'small'} enough to be "
                         f"in another unit than {kind[0]}",
                     )
                 del self._assumed[kind]
