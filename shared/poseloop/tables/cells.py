@@ -87,8 +87,9 @@ def separator_of(lines: list[str]) -> str:
             rivals = (each for each in SEPARATORS if each != "," or not _COMMAS_AND_BLANKS.search(line))
             rows = ((each, Row(0, split(line, each)[:40])) for each in rivals)
             fits = ((each, row) for each, row in rows if row.cells[1:] and row.numbers >= least)
-            votes.update({each: row.numbers + 1 for each, row in islice(fits, 1) if not row.is_blank})
-        if votes:
+            for each, row in islice(fits, 1):  # "Leg 1 length, Leg 2 length" has numbers, but more words
+                votes[each] += 0 if row.is_blank else 1 + row.numbers**3 // len(row.cells)
+        if votes.total():
             return votes.most_common(1)[0][0]
     return " "
 
