@@ -126,7 +126,7 @@ def plain_extensions() -> list[Extension]:
                     [str(with_bounds_checks(source) if CHECKED else source)],
                     include_dirs=[numpy.get_include()] if NUMPY_API.search(source.read_text()) else [],
                     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-                    extra_compile_args=CHECKED_FLAGS if CHECKED else ["-O2", "-g0"],
+                    extra_compile_args=CHECKED_FLAGS if CHECKED else ["-O2", "-g0", "-fno-math-errno", "-fno-plt"],
                     extra_link_args=SANITIZERS if CHECKED else [],
                 )
             )

@@ -1,10 +1,13 @@
 cimport cython
 from libc.math cimport isfinite
 
+from poseloop.compiled.native cimport Tracker
 from poseloop_edge.motion.masks cimport beyond
 from poseloop_edge.supervisor.health cimport Health
 from poseloop_edge.supervisor.outputs cimport Outputs
 from poseloop_edge.supervisor.procedures cimport Procedures
+from poseloop_edge.trajectory.envelope cimport Envelope
+from poseloop_edge.trajectory.placing cimport tracked_pose
 from poseloop_edge.trajectory.points cimport along, point_at
 
 
@@ -15,7 +18,9 @@ cdef class Offset:
     cdef Health _health
     cdef Outputs _outputs
     cdef Procedures _procedures
-    cdef object _planner, _room, _endless, _ramp, _hop, _hop_timing
+    cdef Envelope _whole, _endless
+    cdef Tracker _tracker
+    cdef object _planner, _rig, _room, _ramp, _hop, _hop_timing
     cdef list _hop_from, _hop_to, _targets, _point, _plain, _shift
     cdef double _period, _settle_by
     cdef bint _streams, _was_inside

@@ -22,6 +22,7 @@ if not cython.compiled:
     from poseloop_edge.supervisor.health import Health
     from poseloop_edge.supervisor.outputs import Outputs
     from poseloop_edge.supervisor.procedures import Procedures
+    from poseloop_edge.trajectory.placing import tracked_pose
     from poseloop_edge.trajectory.points import along, point_at
 
 # A limit that is sent back in single precision may exceed itself by this factor.
@@ -55,7 +56,8 @@ class Offset:
 
     def fit(self, planner: Planner) -> None:
         self._planner, self._room = planner, self._outputs.limits.offset
-        self._endless = planner.whole_envelope.without_ends()
+        self._whole, self._endless = planner.whole_envelope, planner.whole_envelope.without_ends()
+        self._rig, self._tracker = planner.solver.rig, planner.solver.tracker()
         self._outputs.fold()
         self._targets = []
 
@@ -151,12 +153,11 @@ class Offset:
 
     def _locate(self, targets: list[float]) -> bool:
         """Find the base pose of these set-points. Returns whether they have one."""
-        solver = self._planner.solver
-        pose = solver.solve(targets).pose.tolist()
+        pose = tracked_pose(self._tracker, targets) or self._planner.solver.solve(targets).pose.tolist()
         for value in pose:
             if not isfinite(value):
                 return False
-        self._point = point_at(solver.rig, pose, targets)
+        self._point = point_at(self._rig, pose, targets)
         self._plain = self._endless.place(self._point)
         return True
 
@@ -178,7 +179,7 @@ class Offset:
         if targets is self._targets or self._locate(targets):
             point = along(self._point, offset, 1.0)
             try:
-                placed, self._was_inside = self._planner.whole_envelope.require(point), True
+                placed, self._was_inside = self._whole.require(point), True
             except Refusal as refusal:
                 # The room that paths leave should have made this impossible, unless it began outside.
                 fault = (

@@ -2,7 +2,7 @@ from poseloop.arrays import Floats
 from poseloop.rig import Rig
 from poseloop_edge.motion.messages import Refusal, Vector
 from poseloop_edge.trajectory.frames import Frames
-from poseloop_edge.trajectory.ramps import State, Sweep
+from poseloop_edge.trajectory.ramps import Sweep
 
 class Envelope:
     """A rig's limits. A point is seven numbers: a pose in the work frame, then a hybrid's lift (else 0)."""
@@ -70,10 +70,3 @@ class Envelope:
 
     def raise_bounds(self, sweep: Sweep) -> None:
         """Raise the actuators' bounds to those of the last stretch."""
-
-    def survey(self, states: list[State], extra: float) -> tuple[list[float], list[float], list[float]]:
-        """How hard the axes work the actuators along a stop, given some of its states and then its end.
-
-        Gives the largest |dq/d axis| at either end, row by row, and then each actuator's largest acceleration
-        and jerk from the path's curving alone. These are samples, and not bounds.
-        """

@@ -11,6 +11,7 @@ from cpython.array cimport array
 from libc cimport math
 
 from poseloop_edge.trajectory.jets cimport *
+from poseloop_edge.trajectory.placing cimport place_point
 
 from poseloop_edge.motion.codes import FIRST_AXIS, Cause
 from poseloop_edge.motion.messages import Refusal
@@ -19,37 +20,13 @@ from poseloop_edge.trajectory.frames import Frames
 include "setpoint.pxi"  # written by setup.py
 include "joints.pxi"
 
-cdef enum:
-    # What is watched, in the order in which a refusal names it: the pose in the base frame, each leg's
-    # squared sine of its angle from dead centre, and each actuator's value.
-    CLEARANCE = 6
-    STROKE = 12
-    WATCHED = 20
-
 # Fractions of a limit's span. A path may graze a limit by GRAZE, far less than an encoder count, or a path
 # that ends on the limit could never be proven. A target may pass it by rounding only.
 cdef double GRAZE = 1e-7
 cdef double ROUNDING = 1e-11
 
-cdef double NUDGE = 1e-6
-
-cdef struct Limits:
-    int count
-    double dead_centre_deg
-    double[WATCHED] low, high, span
-    double[8] speed
-    JointLimits joints
-
 
 cdef class Envelope:
-    cdef array model, frames  # the kernel's tables
-    cdef Limits limits
-    cdef Jet[WATCHED] out
-    cdef double half
-    cdef int culprit  # of what is watched, and after that of the joints' limits
-    cdef bint too_fast
-    cdef bint plain  # a work pose is the base pose
-
     @staticmethod
     def of(rig, dead_centre_deg, speed):
         cdef Envelope made = Envelope()
@@ -118,12 +95,8 @@ cdef class Envelope:
                 made.limits.low[i], made.limits.high[i] = -math.INFINITY, math.INFINITY
         return made
 
-    cdef void _evaluate(self, Jet* where) noexcept nogil:
-        cdef Jet* out = self.out
-        set_point(self.model.data.as_doubles, self.frames.data.as_doubles, where, out, out + CLEARANCE, out + STROKE)
-
     cdef void _measure_joints(self, Jet* where, double half) noexcept nogil:
-        """After `_evaluate`."""
+        """After `out` has been filled."""
         cdef double* model = self.model.data.as_doubles
         measure_joints(&self.limits.joints, model, self.frames.data.as_doubles, where, self.out + STROKE, half)
 
@@ -157,29 +130,29 @@ cdef class Envelope:
         self.culprit = WATCHED + joint_at_fault(&self.limits.joints, half != 0, tolerance)
         return self.culprit < WATCHED
 
-    def place(self, point):
+    cdef _locate(self, point, Jet* out):
         cdef Jet[7] where
         cdef int i
         for i in range(7):
             where[i] = splat(point[i])
-        self._evaluate(where)
+        place_point(self.model.data.as_doubles, self.frames.data.as_doubles, where, out, out + CLEARANCE, out + STROKE)
+
+    cpdef list place(self, point):
+        cdef int i
+        self._locate(point, self.out)
         return [
             min(max(self.out[i].value.mid, self.limits.low[i]), self.limits.high[i])
             for i in range(STROKE, STROKE + self.limits.count)
         ]
 
-    def base_pose(self, point):
-        cdef Jet[6] where, pose
-        cdef Jet[11] matrix
-        cdef int i
+    cpdef list base_pose(self, point):
+        cdef Jet[WATCHED] out
         if self.plain:
             return [point[i] for i in range(6)]
-        for i in range(6):
-            where[i] = splat(point[i])
-        to_base(self.model.data.as_doubles, self.frames.data.as_doubles, where, pose, matrix)
-        return [pose[i].value.mid for i in range(6)]
+        self._locate(point, out)
+        return [out[i].value.mid for i in range(6)]
 
-    def require(self, point):
+    cpdef list require(self, point):
         q = self.place(point)
         self._measure_joints_at(point)
         if not self._within(0, ROUNDING, False):
@@ -187,7 +160,8 @@ cdef class Envelope:
         return q
 
     cdef bint _judge(self, Jet* where, double half, bint timed) except -1:
-        self._evaluate(where)
+        cdef Jet* out = self.out
+        set_point(self.model.data.as_doubles, self.frames.data.as_doubles, where, out, out + CLEARANCE, out + STROKE)
         self._measure_joints(where, half)
         self.half = half
         if not self._within(0, GRAZE, timed):
@@ -203,7 +177,7 @@ cdef class Envelope:
             where[i] = jet(ball(<double>start[i] + middle * rate, math.fabs(rate) * half), ball(rate, 0), ball(0, 0))
         return self._judge(where, half, False)
 
-    def proves_curve(self, point, velocity, acceleration, jerk, double half):
+    cpdef bint proves_curve(self, point, velocity, acceleration, jerk, double half) except -1:
         cdef Jet[7] where
         cdef int i
         for i in range(6):
@@ -256,42 +230,3 @@ cdef class Envelope:
             bends[i] = max(<double>bends[i], largest(q[i].bend))
             # The radius bounds the mean twist from the middle to either end. Twice that is taken for its peak.
             twists[i] = max(<double>twists[i], 2 * q[i].bend.radius / self.half)
-
-    def survey(self, list states, double extra):
-        cdef double[8][6] slopes
-        cdef double[8] accelerations, jerks, bends
-        cdef list position, velocity, acceleration
-        cdef Jet[7] where
-        cdef Jet* q = self.out + STROKE
-        cdef int i, k, axis, count = self.limits.count
-        for k in range(count):
-            accelerations[k], jerks[k], slopes[k] = 0, 0, [0, 0, 0, 0, 0, 0]
-        where[6] = splat(extra)
-        for position, velocity, acceleration in states[:: max(len(states) - 1, 1)]:
-            # Each evaluation gives two columns: a rate this small adds nothing to the bend.
-            for axis in range(3):
-                for i in range(6):
-                    where[i] = jet(ball(position[i], 0), ball(NUDGE * (i == axis), 0), ball(i == axis + 3, 0))
-                self._evaluate(where)
-                for k in range(count):
-                    slopes[k][axis] = max(math.fabs(q[k].rate.mid) / NUDGE, slopes[k][axis])
-                    slopes[k][axis + 3] = max(math.fabs(q[k].bend.mid), slopes[k][axis + 3])
-        for position, velocity, acceleration in states[: len(states) - 1]:
-            for i in range(6):
-                where[i] = jet(ball(position[i], 0), ball(velocity[i], 0), ball(0, 0))
-            self._evaluate(where)
-            for k in range(count):
-                accelerations[k] = max(math.fabs(q[k].bend.mid), accelerations[k])
-                bends[k] = q[k].bend.mid
-            # A moment later, with half as much again of the acceleration, the bend has grown by the jerk.
-            for i in range(6):
-                where[i].value.mid += NUDGE * <double>velocity[i]
-                where[i].rate.mid += NUDGE * 1.5 * <double>acceleration[i]
-            self._evaluate(where)
-            for k in range(count):
-                jerks[k] = max(math.fabs(q[k].bend.mid - bends[k]) / NUDGE, jerks[k])
-        return (
-            [slopes[k][axis] for k in range(count) for axis in range(6)],
-            [accelerations[k] for k in range(count)],
-            [jerks[k] for k in range(count)],
-        )

@@ -7,9 +7,23 @@ many orders below the tolerances that these bounds are compared with.
 
 This is a number type for the kernel's own source: it has the functions of kernel/num.py and kernel/trig.py
 that kernel/setpoint.py reaches. The translator turns operators into plus, times, shifted and scaled.
+
+A module that needs no radii, or no derivatives either, defines NO_RADII or NO_RATES as 1. They are then
+always 0, and the compiler drops the work of finding them.
 """
 
 from libc cimport math
+
+cdef extern from *:
+    """
+    #ifndef NO_RADII
+    #define NO_RADII 0
+    #endif
+    #ifndef NO_RATES
+    #define NO_RATES 0
+    #endif
+    """
+    const bint NO_RADII, NO_RATES
 
 cdef struct Ball:
     double mid
@@ -27,7 +41,7 @@ ctypedef const double* table
 
 cdef inline Ball ball(double mid, double radius) noexcept nogil:
     cdef Ball made
-    made.mid, made.radius = mid, radius
+    made.mid, made.radius = mid, 0 if NO_RADII else radius
     return made
 
 cdef inline double largest(Ball a) noexcept nogil:
@@ -49,7 +63,8 @@ cdef inline Ball _inverse(Ball a) noexcept nogil:
 
 cdef inline Jet jet(Ball value, Ball rate, Ball bend) noexcept nogil:
     cdef Jet made
-    made.value, made.rate, made.bend = value, rate, bend
+    made.value = value
+    made.rate, made.bend = ball(0, 0) if NO_RATES else rate, ball(0, 0) if NO_RATES else bend
     return made
 
 cdef inline Jet splat(double value) noexcept nogil:
@@ -76,7 +91,7 @@ cdef inline Jet _chain(Ball f, Ball slope, Ball curve, Jet x) noexcept nogil:
     return jet(f, _times(slope, x.rate), _plus(_times(curve, _times(x.rate, x.rate)), _times(slope, x.bend)))
 
 cdef inline Jet divide(Jet a, Jet b) noexcept nogil:
-    if b.value.radius + largest(b.rate) + largest(b.bend) == 0:
+    if NO_RATES or b.value.radius + largest(b.rate) + largest(b.bend) == 0:
         return scaled(a, 1 / b.value.mid)
     cdef Ball f = _inverse(b.value)
     cdef Ball square = _times(f, f)

@@ -5,27 +5,6 @@
 from poseloop.mechanisms.joints import Joints
 from poseloop.parts import CrankLeg
 
-cdef enum:
-    MOST_JOINT_LIMITS = 27  # two cones for each of six legs, and 15 pairs of legs
-
-cdef enum JointKind:
-    BASE_CONE, PLATFORM_CONE, LEG_PAIR
-
-cdef struct JointLimit:
-    JointKind kind
-    int leg, other_leg
-    double[3] axis
-    double stated  # as the rig file has it
-    double low, span
-    double at_middle, lowest  # of the last stretch
-
-cdef struct JointLimits:
-    int count, legs
-    double lever  # the furthest that a joint is from the point that the platform turns about
-    double[6] anchor_gains  # how far each anchor moves per unit of its q
-    double shortest
-    JointLimit[MOST_JOINT_LIMITS] each
-
 cdef struct Rod:
     Jet[3] anchor
     Jet[3] span  # from there to the platform joint

@@ -1,12 +1,15 @@
 cimport cython
 
+from poseloop_edge.trajectory.envelope cimport Envelope
+
 
 cpdef list point_at(rig, pose, q)
 
 
 @cython.final
 cdef class ProvenLine:
-    cdef readonly object envelope, sweep
+    cdef readonly Envelope envelope
+    cdef readonly object sweep
     cdef readonly list start, change
 
     cpdef list point(self, double s)

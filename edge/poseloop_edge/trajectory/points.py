@@ -1,10 +1,14 @@
 # cython: annotation_typing=False
 """Points, and straight lines between them."""
 
+import cython
+
 from poseloop import Rig
 from poseloop_edge.motion.messages import Vector
-from poseloop_edge.trajectory.envelope import Envelope
 from poseloop_edge.trajectory.ramps import Sweep
+
+if not cython.compiled:
+    from poseloop_edge.trajectory.envelope import Envelope
 
 
 def point_at(rig: Rig, pose: Vector, q: Vector) -> list[float]:

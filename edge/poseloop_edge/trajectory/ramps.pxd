@@ -9,7 +9,8 @@ cdef class Ramp:
     cdef readonly bint _stopping
     cdef object _planner, _request, _trajectory, _end
     cdef double _length, _clock, _period
-    cdef long long _last_step
+    cdef list _positions
+    cdef long long _first_step, _last_step
 
     @cython.locals(position=double)
     cpdef double step(self) except? -1

@@ -20,6 +20,9 @@ _SHORTEST_S = 1e-6
 # Ruckig plans about two hours at most, so a longer move is planned on a slower clock.
 _LONGEST_S = 1000.0
 
+# A call of ruckig after a sleep costs as much as dozens in a row, so this many steps are fetched at once.
+_BATCH = 32
+
 
 class Sweep(NamedTuple):
     """Bounds on how some axes or actuators change along a path, as its s goes from 0 to 1."""
@@ -117,6 +120,8 @@ class Ramp:
     def _plan(self) -> None:
         self._trajectory = calculate(self._planner, self._request)
         self.steps, self._last_step = 0, max(math.ceil(self._trajectory.duration / self._period), 1)
+        self._positions: list[float] = []
+        self._first_step = 0  # that they are for
 
     def step(self) -> float:
         self.steps += 1
@@ -124,7 +129,10 @@ class Ramp:
         if self.finished and self._end is not None:
             self.s = self._end
         else:
-            position = self._trajectory.at_time(self.steps * self._period)[0][0]
+            if not 0 <= self.steps - self._first_step < len(self._positions):
+                self._first_step, steps = self.steps, range(self.steps, self.steps + _BATCH)
+                self._positions = [self._trajectory.at_time(step * self._period)[0][0] for step in steps]
+            position = self._positions[self.steps - self._first_step]
             self.s = min(max(position / self._length, self.s), 1.0)
         return self.s
 

@@ -9,12 +9,12 @@ import ruckig
 from poseloop_edge.motion.codes import Cause
 from poseloop_edge.motion.limits import Rates, Resolved
 from poseloop_edge.motion.messages import Refusal, Vector, first
-from poseloop_edge.trajectory.allowance import Allowance
-from poseloop_edge.trajectory.envelope import Envelope
 from poseloop_edge.trajectory.ramps import State, Sweep, Timing, calculate, slowest
 
 if not cython.compiled:
     from poseloop_edge.motion.masks import beyond
+    from poseloop_edge.trajectory.allowance import Allowance, Survey
+    from poseloop_edge.trajectory.envelope import Envelope
     from poseloop_edge.trajectory.points import along
     from poseloop_edge.trajectory.ramps import Ramp
 
@@ -55,12 +55,14 @@ class Stream:
         self._closing = Ramp(Timing.within([(closing, actuators)]), period_s)
 
         self._state: State = list(start[:6]), _REST, _REST
-        self._caps = _axis_caps(envelope.survey([self._state], self._extra)[0], limits, period_s)
-        self._accelerations = Allowance(actuators.acceleration, self._caps.acceleration)
-        self._jerks = Allowance(actuators.jerk, self._caps.jerk)
-        self._survey([self._state])
-        self._rates, self._shares_are_stale = self._caps, True
-        self._look_ahead_s = slowest(self._caps.acceleration, self._caps.jerk)
+        self._survey = Survey(envelope, self._extra)
+        self._survey.take([self._state])
+        caps = _axis_caps(self._survey, limits, period_s)
+        self._accelerations = Allowance(self._survey, actuators.acceleration, caps.acceleration, False)
+        self._jerks = Allowance(self._survey, actuators.jerk, caps.jerk, True)
+        self._speeds, self._shares_are_stale = caps.speed, True
+        self._acceleration_shares, self._jerk_shares = caps.acceleration, caps.jerk
+        self._look_ahead_s = slowest(caps.acceleration, caps.jerk)
 
         self._planner = ruckig.Ruckig(6)
         self._chase, self._brake = ruckig.InputParameter(6), ruckig.InputParameter(6)
@@ -121,7 +123,7 @@ class Stream:
 
     def _share_out(self, target: list[float]) -> None:
         """Give the axes new limits. From rest, limits in proportion to the distances make a straight line."""
-        ahead, speeds, state, wants = self._look_ahead_s, self._caps.speed, self._state, []
+        ahead, speeds, state, wants = self._look_ahead_s, self._speeds, self._state, []
         for axis in range(6):
             goal, position = target[axis], state[0][axis]
             velocity, acceleration = state[1][axis], state[2][axis]
@@ -129,19 +131,19 @@ class Stream:
         if self._straight:
             most = slowest(wants, speeds) or 1.0
             speeds = [max(want / most, _LEAST_SHARE * cap) for want, cap in zip(wants, speeds, strict=True)]
-        accelerations = self._accelerations.share(wants, self._state[2], self._straight)
-        jerks = self._jerks.share(wants, _REST, self._straight)
-        self._rates, self._shares_are_stale = Rates(speeds, accelerations, jerks), False
+        accelerations = self._acceleration_shares = self._accelerations.share(wants, state[2], self._straight)
+        jerks = self._jerk_shares = self._jerks.share(wants, _REST, self._straight)
+        self._shares_are_stale = False
         for request in (self._chase, self._brake):
             request.max_velocity, request.max_acceleration, request.max_jerk = speeds, accelerations, jerks
 
     def _arriving(self, target: list[float]) -> bool:
         """Whether an axis is about to stop at a target that stands. With a smaller share, it would pass it."""
-        (position, velocity, _), rates = self._state, self._rates
+        position, velocity, _ = self._state
         for axis in self._standing:
-            speed, acceleration = abs(velocity[axis]), rates.acceleration[axis]
-            braking = speed * (speed / acceleration + 2 * acceleration / rates.jerk[axis])
-            if speed > _LEAST_SHARE * self._caps.speed[axis] and abs(target[axis] - position[axis]) < braking:
+            speed, acceleration = abs(velocity[axis]), self._acceleration_shares[axis]
+            braking = speed * (speed / acceleration + 2 * acceleration / self._jerk_shares[axis])
+            if speed > _LEAST_SHARE * self._speeds[axis] and abs(target[axis] - position[axis]) < braking:
                 return True
         return False
 
@@ -168,7 +170,7 @@ class Stream:
         chase.target_position = target
         trajectory = calculate(self._planner, chase)
         if trajectory.duration <= self._period:
-            self._survey([self._state, arrived := (target, _REST, _REST)])
+            self._survey.take([self._state, arrived := (target, _REST, _REST)])
             return arrived, None
         state = trajectory.at_time(self._period)
         return state, self._stop_from(state)
@@ -178,23 +180,16 @@ class Stream:
         brake.current_position, brake.current_velocity, brake.current_acceleration = state
         escape = calculate(self._planner, brake)
         duration = escape.duration
-        self._survey([state, *[escape.at_time(part * duration) for part in _SURVEYED]])
+        self._survey.take([state, *[escape.at_time(part * duration) for part in _SURVEYED]])
         return escape
 
-    def _survey(self, states: list[State]) -> None:
-        slopes, accelerations, jerks = self._envelope.survey(states, self._extra)
-        self._accelerations.survey(slopes, accelerations)
-        self._jerks.survey(slopes, jerks)
-
     def _overloaded(self, state: State) -> int:
-        rates = self._rates
-        return self._accelerations.overloaded(rates.acceleration, state[2]) or self._jerks.overloaded(
-            rates.jerk, _REST
-        )
+        overloaded = self._accelerations.overloaded(self._acceleration_shares, state[2])
+        return overloaded or self._jerks.overloaded(self._jerk_shares, _REST)
 
     def _prove(self, escape: ruckig.Trajectory) -> None:
         # The way there may graze a limit. The place of rest may not, or no way on from it could be proven.
-        duration, ends, limits = escape.duration, escape.independent_min_durations, self._rates.jerk
+        duration, ends, limits = escape.duration, escape.independent_min_durations, self._jerk_shares
         self._envelope.require([*escape.at_time(duration)[0], self._extra])
         stretches = [(duration / 2, duration / 2)]
         for _ in range(_MOST_STRETCHES):
@@ -231,14 +226,14 @@ class Stream:
         self._q = self._envelope.place(self.point)
 
 
-def _axis_caps(slopes: list[float], limits: Resolved, period_s: float) -> Rates:
-    """The axis limits, lowered to about what the actuators allow each axis alone, given these slopes.
+def _axis_caps(survey: Survey, limits: Resolved, period_s: float) -> Rates:
+    """The axis limits, lowered to about what the actuators allow each axis alone, given its slopes.
 
     Without this, generous axis limits would make even the first step too fast to take.
     """
     caps, axes, actuators = Rates([], [], []), limits.axes, limits.actuators
     for axis in range(6):
-        column = slopes[axis::6]
+        column = survey.column(axis)
         speed = min(axes.speed[axis], _HEADROOM / slowest(column, actuators.speed))
         acceleration = min(axes.acceleration[axis], _HEADROOM / slowest(column, actuators.acceleration))
         jerk = min(axes.jerk[axis], _HEADROOM / slowest(column, actuators.jerk))

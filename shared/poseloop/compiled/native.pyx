@@ -177,36 +177,33 @@ cdef class Kernel(Model):
 cdef class Tracker:
     """Solves the samples of one motion, each from a prediction. Gaps, jumps and bad samples need no care."""
 
-    cdef Kernel kernel
-    cdef cnp.ndarray state
-
     def __cinit__(self, Kernel kernel not None):
-        self.kernel = kernel
-        self.state = aligned_zeros(layout.STATE_VECTORS * layout.ROW)
+        self.kernel, self.storage = kernel, aligned_zeros(layout.STATE_VECTORS * layout.ROW)
+        self.table, self.state, self.build = kernel.table, doubles(self.storage), kernel.single
+        self.width, self.with_notes = kernel.width, kernel.with_notes
 
     def reset(self):
         """Forget the motion so far, so that the next sample is solved cold."""
-        cnp.PyArray_FILLWBYTE(self.state, 0)
+        cnp.PyArray_FILLWBYTE(self.storage, 0)
 
     def step(self, q):
         """Solve the next sample, (m,)."""
         cdef double[MAX_WIDTH] row
-        if read_rows(q, self.kernel.width, "actuator values", row) is not None:
-            raise InputError(f"step takes one sample of shape ({self.kernel.width},); use run for many")
-        cdef Result result = one_result(self.kernel.with_notes)
-        self.kernel.single.track_rows(self.kernel.table, doubles(self.state), row, 0, 1, &result.out)
+        if read_rows(q, self.width, "actuator values", row) is not None:
+            raise InputError(f"step takes one sample of shape ({self.width},); use run for many")
+        cdef Result result = one_result(self.with_notes)
+        self.track(row, 1, &result.out)
         return result
 
     def run(self, rows):
         """Solve the next samples, (n, m), exactly as `step` would one by one."""
         cdef double[MAX_WIDTH] row
-        cdef cnp.ndarray samples = read_rows(rows, self.kernel.width, "actuator values", row)
+        cdef cnp.ndarray samples = read_rows(rows, self.width, "actuator values", row)
         if samples is None:
-            raise InputError(f"run takes samples of shape (n, {self.kernel.width}); use step for one")
+            raise InputError(f"run takes samples of shape (n, {self.width}); use step for one")
         cdef Py_ssize_t count = cnp.PyArray_DIM(samples, 0)
-        cdef Result result = many_results(count, self.kernel.with_notes)
+        cdef Result result = many_results(count, self.with_notes)
         cdef double* values = doubles(samples)
-        cdef double* state = doubles(self.state)
         with nogil:
-            self.kernel.single.track_rows(self.kernel.table, state, values, 0, count, &result.out)
+            self.track(values, count, &result.out)
         return result
