@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport int64_t
 
 
@@ -14,6 +15,7 @@ cdef extern from *:
     void fence_release() noexcept nogil
 
 
+@cython.final
 cdef class Word:
     cdef unsigned char[::1] _memory
     cdef int64_t* _word
@@ -22,6 +24,7 @@ cdef class Word:
     cpdef void set(self, int64_t value) noexcept
 
 
+@cython.final
 cdef class Ring:
     cdef readonly object dtype
     cdef readonly int64_t capacity
@@ -29,6 +32,7 @@ cdef class Ring:
     cdef unsigned char[::1] _slots
     cdef Py_ssize_t _size
 
+    cdef void populate(self) noexcept
     cdef void push_from(self, const void* record) noexcept
     cdef void copy_to(self, int64_t index, void* record) noexcept
     cdef int64_t _oldest_whole(self) noexcept

@@ -8,19 +8,14 @@ import mmap
 
 import numpy as np
 
-from libc.string cimport memcpy
-
-
-def _shared(size):
-    # Populated now, so that the control loop takes no page fault on its first lap.
-    return mmap.mmap(-1, size, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
+from libc.string cimport memcpy, memset
 
 
 cdef class Word:
     """One integer. Whoever reads a value also sees all that its writer wrote before."""
 
     def __init__(self):
-        self._memory = _shared(sizeof(int64_t))
+        self._memory = mmap.mmap(-1, sizeof(int64_t))
         self._word = <int64_t*>&self._memory[0]
 
     cpdef int64_t get(self) noexcept:
@@ -39,7 +34,11 @@ cdef class Ring:
         self._size = self.dtype.itemsize
         self.count = Word()
         # One slot more: the one being written, even if the writer is killed half way.
-        self._slots = _shared((capacity + 1) * self._size)
+        self._slots = mmap.mmap(-1, (capacity + 1) * self._size)
+
+    cdef void populate(self) noexcept:
+        """For the writer, before its first push: take the first lap's page faults now. A fork undoes this."""
+        memset(&self._slots[0], 0, self._slots.shape[0])
 
     @property
     def written(self):

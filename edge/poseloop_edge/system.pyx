@@ -6,11 +6,16 @@ import socket
 
 from libc.errno cimport EINTR
 from posix cimport unistd
-from posix.time cimport CLOCK_MONOTONIC, TIMER_ABSTIME, clock_gettime, clock_nanosleep, timespec
+from posix.time cimport CLOCK_MONOTONIC, TIMER_ABSTIME, clock_gettime, clock_nanosleep, itimerspec, timespec
 
 
 cdef extern from "<poll.h>" nogil:
     int ppoll(pollfd *fds, unsigned long count, const timespec *timeout, const void *signals)
+
+cdef extern from "<sys/timerfd.h>" nogil:
+    enum: TFD_CLOEXEC, TFD_TIMER_ABSTIME
+    int timerfd_create(int clock, int flags)
+    int timerfd_settime(int fd, int flags, const itimerspec *new, itimerspec *old)
 
 
 cdef class System:
@@ -40,8 +45,19 @@ cdef class System:
         clock_gettime(CLOCK_MONOTONIC, &now)
         return now.tv_sec * 1_000_000_000LL + now.tv_nsec
 
-    cdef int sleep_until(self, long long time_ns) except -1:
+    cdef int sleep_until(self, long long time_ns, long long next_ns) except -1:
+        """`next_ns` is the next time that will be waited for, unless 0.
+
+        Linux sets the CPU's timer anew whenever the earliest of its timers changes, which takes a virtual machine
+        several microseconds. Two timers that nobody listens to hold those places, and so halve the changes.
+        """
         cdef timespec due = _timespec(time_ns)
+        cdef itimerspec once
+        once.it_interval = _timespec(0)
+        for index in range(2 if next_ns else 0):
+            self._timers[index] = self._timers[index] or timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)
+            once.it_value = _timespec(next_ns if index else time_ns)
+            timerfd_settime(self._timers[index], TFD_TIMER_ABSTIME, &once, NULL)
         with nogil:
             while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR:
                 pass

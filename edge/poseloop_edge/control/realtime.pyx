@@ -48,15 +48,18 @@ def claim(realtime, core=None):
 
 
 cdef class Metronome:
-    """Periods on a fixed grid. One that has passed is counted in `missed` and never made up."""
+    """Periods on a fixed grid. One that has passed is counted in `missed` and never made up.
 
-    def __init__(self, period_ns):
-        self.period_ns = period_ns
+    `window_ns` is how far into each period the drives' replies are waited for.
+    """
+
+    def __init__(self, period_ns, window_ns=0):
+        self.period_ns, self._window_ns = period_ns, window_ns
 
     cpdef int64_t wait(self) except -1:
         """Sleep until the next period starts, run any signal handlers, and return the time."""
         self.due_ns = self.due_ns + self.period_ns if self.due_ns else clock_ns()
-        system.sleep_until(self.due_ns)
+        system.sleep_until(self.due_ns, self._window_ns and self.due_ns + self._window_ns)
         PyErr_CheckSignals()
         cdef int64_t now = clock_ns()
         cdef int64_t passed = (now - self.due_ns) // self.period_ns

@@ -88,7 +88,7 @@ cdef class SimulatedSystem(System):
     cdef long long clock_ns(self) noexcept:
         return self.now_ns
 
-    cdef int sleep_until(self, long long time_ns) except -1:
+    cdef int sleep_until(self, long long time_ns, long long next_ns) except -1:
         if self.before_sleep is not None:
             self.before_sleep()
         self.now_ns = max(self.now_ns, time_ns + self._jitter())
