@@ -135,7 +135,10 @@ class Offset:
         return None
 
     def hop(self) -> Task:
-        """The change that is waiting, as a run of point-to-point drives that are at rest."""
+        """The change that is waiting, as a run of point-to-point drives that are at rest.
+
+        Take its first step at once: that only sets `hopping`.
+        """
         outputs, command = self._outputs, self.change
         assert command and self._room
         self._hop_to, self.hopping = list(command.values), True
@@ -143,6 +146,7 @@ class Offset:
         needs = (slowest(change, [rate or 1.0 for rate in rates]) for rates in self._room.rates)
         self._hop_timing = Timing(*(max(need, self._period**order) for order, need in enumerate(needs, 1)))
         try:
+            yield
             hop = Hop.between(outputs.targets, outputs.targets, self._hop_timing)
             yield from outputs.run(hop)
             outputs.offset = self._hop_to

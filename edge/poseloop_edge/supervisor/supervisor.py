@@ -165,7 +165,9 @@ class Supervisor:
         except Refusal as fault:
             self._trip(fault)
         if offset.change and not self._streams and self.phase is _READY:
-            self._enter(Phase.MOVING, offset.hop(), None)
+            hop = offset.hop()
+            next(hop)
+            self._enter(Phase.MOVING, hop, None)
 
     def trip(self, cause: Cause, subject: int = 0, limit: float = 0.0) -> None:
         """Latch a fault found outside, and stop. Unless it is a final one, it matters only while enabled."""
