@@ -5,10 +5,10 @@ import numpy as np
 
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
-from numpy cimport PyArray_DATA, import_array
 from posix.unistd cimport getppid
 
+from poseloop.compiled.native cimport Tracker
+from poseloop.compiled.rows cimport AnswerArrays
 from poseloop_edge.actuators.actuator cimport Actuator
 from poseloop_edge.actuators.bank cimport ActuatorBank
 from poseloop_edge.actuators.custody cimport Custody
@@ -21,7 +21,7 @@ from poseloop_edge.system cimport clock_ns
 
 from poseloop.bundle import Bundle
 from poseloop.errors import InputError
-from poseloop.kernel import codes, tracking
+from poseloop.kernel import codes, layout, tracking
 from poseloop.solver import Solver
 from poseloop_edge.actuators.settings import millimetres
 from poseloop_edge.motion.codes import FRAMES, Cause, Code, Progress, needs_frames
@@ -31,9 +31,8 @@ from poseloop_edge.portable import drive_codes
 from poseloop_edge.shared_memory import DETAILS, MAILBOX_SLOTS, REFUSAL
 from poseloop_edge.trajectory.frames import Frames
 
-import_array()
-
-cdef int STOP = Code.STOP, STREAM = Code.STREAM, ERROR = Progress.ERROR
+cdef int STOP = Code.STOP, STREAM = Code.STREAM, DONE = Progress.DONE, ERROR = Progress.ERROR
+cdef int DISAGREEMENT = layout.DISAGREEMENT - layout.WORK, STAGE_YAW = layout.STAGE_YAW - layout.WORK
 cdef int OK = codes.OK
 cdef int NO_DATA = codes.NO_DATA
 cdef int ASTRAY = codes.ASTRAY
@@ -55,7 +54,8 @@ cdef class ControlLoop:
     cdef ActuatorBank bank
     cdef Inputs inputs
     cdef readonly object command
-    cdef object tracker, handover, frames, handing_over, refused
+    cdef Tracker tracker
+    cdef object handover, frames, handing_over, refused
     cdef set unknown_frames
     cdef object names, published_names
     cdef Ring records, details, refusals, orders
@@ -67,14 +67,14 @@ cdef class ControlLoop:
     cdef const double[::1] q_view
     cdef int64_t window_ns, silence_ns, watchdog_ns
     cdef int64_t seen_commander, seen_stops, seen_offers, last_start_ns
-    cdef bint details_due, has_extra_outputs
+    cdef bint details_due
     cdef bint was_near  # the last pose was in the travel, or not far outside
     cdef double middle[6]
     cdef double far[6]
     cdef object exit_cause
 
     def __init__(self, site, solver, bank, shared):
-        self.metronome = Metronome(round(site.period_ms * 1e6))
+        self.metronome = Metronome(round(site.period_ms * 1e6), bank.bus.window_ns)
         self.silence_ns = round(site.heartbeat_ms * 1e6)
         self.watchdog_ns = round(site.watchdog_ms * 1e6)
 
@@ -86,6 +86,7 @@ cdef class ControlLoop:
         self.command = Command(0)
 
         self.records, self.details, self.orders = shared.records, shared.details, shared.orders
+        self.records.populate()
         self.commander, self.heartbeat_ns = shared.commander, shared.heartbeat_ns
         self.hold, self.stop, self.stops = shared.hold, shared.stop, shared.stops
         self.handover, self.offers = shared.handover, shared.handover.offers
@@ -172,18 +173,24 @@ cdef class ControlLoop:
                 self.lose_track()
             self.void_pose()
         else:
-            result = self.tracker.step(self.bank.q)
-            memcpy(record.pose, PyArray_DATA(result.pose), sizeof(record.pose))
-            record.status, record.iterations = result.status, result.iterations
-            record.residual, record.error_bound = result.residual, result.error_bound
-            record.error_bound += self.bank.pose_doubt
+            self.track()
             self.bank.astray = record.status == ASTRAY
-            if self.has_extra_outputs:
-                record.disagreement, record.stage_yaw = result.disagreement, result.stage_yaw
             if record.status == OK:
                 self.was_near = True
             else:
                 self.follow_out()
+
+    cdef void track(self) noexcept:
+        cdef Record* record = &self.record
+        cdef unsigned char status, iterations
+        cdef double residual, error_bound
+        cdef double[4] notes = [0, 0, 0, 0]
+        cdef AnswerArrays answer = AnswerArrays(
+            &record.pose[0], &status, &iterations, &residual, &error_bound, &notes[0], self.tracker.with_notes)
+        self.tracker.track(&self.q_view[0], 1, &answer)
+        record.status, record.iterations, record.residual = status, iterations, residual
+        record.error_bound = error_bound + self.bank.pose_doubt
+        record.disagreement, record.stage_yaw = notes[DISAGREEMENT], notes[STAGE_YAW]
 
     cdef follow_out(self):
         """A tracker waits to tell a platform that has left from a bad sample or two. These have been judged."""
@@ -208,6 +215,7 @@ cdef class ControlLoop:
     cdef withhold_if_overdue(self):
         """A count that may be frozen gives no pose. That is no fault yet, so the supervisor has not been told."""
         cdef Record* record = &self.record
+        cdef Py_ssize_t i
         for i in range(self.q_view.shape[0]):
             if (<Actuator>self.bank.actuators[i]).course.overdue and record.drive_status[i] == OK:
                 record.drive_status[i] = NO_DATA
@@ -284,7 +292,7 @@ cdef class ControlLoop:
         self.inputs.offset_alive = same and heartbeat_ns != 0 and now - heartbeat_ns < self.silence_ns
         if same and self.record.offsets_taken < posted:
             self.offsets.copy_to(posted - 1, &order)
-            self.record.offsets_taken = posted
+            self.record.offsets_taken, self.record.offset_progress = posted, Progress.NONE
             change = self.offset_change = Command(order.code, order.values, order.sequence)
             if order.stops != self.stops.get():
                 change.end(Progress.ERROR, Refusal(Cause.STOP_HELD))
@@ -313,7 +321,7 @@ cdef class ControlLoop:
             self.bank.reference(supervisor.referenced, supervisor.new_zero)
             self.lose_track()
             self.details_due = True
-        if supervisor.fault != self.record.fault:
+        if <int>supervisor.fault != self.record.fault:
             self.bank.note_fault(supervisor.fault, supervisor.fault_subject)
         self.details_due |= self.bank.zeros_changed
         try:
@@ -345,8 +353,10 @@ cdef class ControlLoop:
             record.drive_notes[i] = custody.notes() | (ASTRAY_NOTE if self.bank.astray else 0)
         record.requested, record.table_time = supervisor.requested, supervisor.table_time
         if (change := self.offset_change) is not None:
-            record.offset, record.offset_progress = supervisor.outputs.offset, change.progress
-            record.offset_cause, record.offset_subject, record.offset_limit = change.cause, change.subject, change.limit
+            record.offset = supervisor.outputs.offset
+            if record.offset_progress < DONE:
+                record.offset_progress, record.offset_cause = change.progress, change.cause
+                record.offset_subject, record.offset_limit = change.subject, change.limit
         record.cycle += 1
         record.missed_periods = self.metronome.missed
         record.late_us = (start_ns - self.metronome.due_ns) * 1e-3
@@ -409,4 +419,3 @@ cdef class ControlLoop:
         self.tracker, bounds = solver.tracker(), solver.rig.bounds
         self.middle, self.far = bounds.mean(axis=1), tracking.FAR_OUTSIDE * np.ptp(bounds, axis=1) / 2
         self.record.bundle_id = solver.bundle.id
-        self.has_extra_outputs = bool(solver.rig.mechanism.extra_outputs)
