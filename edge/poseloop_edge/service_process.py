@@ -12,7 +12,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from poseloop import PoseloopError
-from poseloop_edge.control.process import EXIT_SIGNALS
+from poseloop_edge.control.signals import EXIT_SIGNALS
 from poseloop_edge.deploy.task import take_deploys
 from poseloop_edge.plc.server import PlcServer
 from poseloop_edge.service.core import Service

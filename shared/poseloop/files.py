@@ -3,7 +3,7 @@
 import math
 import os
 import re
-import shutil
+import stat
 import tomllib
 from pathlib import Path
 from typing import TypeVar
@@ -142,7 +142,7 @@ def write_atomic(path: StrPath, data: bytes, *, follow_link: bool = True) -> Non
     try:
         with open(draft, "xb") as file:
             if follow_link and target.exists():
-                shutil.copymode(target, draft)
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -12,7 +12,6 @@ from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.files import read_small
 from poseloop.rig import Rig
-from poseloop.tables import Column, TableReader
 from poseloop_edge.drives.config import Drive
 from poseloop_edge.motion.reserves import BETWEEN_SAMPLES, workspace_samples
 
@@ -60,6 +59,8 @@ def fingerprint(drive: Drive) -> str:
 
 def _read_table(path: str, unit: str, stroke: Floats) -> list[list[float]]:
     """The readings in rising order, and their errors."""
+    from poseloop.tables import Column, TableReader  # it would slow the start of a site with no table
+
     columns = [
         Column("q", unit, ("position", "reading", "read")),
         Column("error", unit, ("err", "deviation")),

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from poseloop.arrays import Floats
 from poseloop.errors import InputError
 from poseloop.files import StrPath
-from poseloop.tables import write_header, write_rows
 
 POINT = np.dtype([("time", "f8"), ("pose", "f8", 6), ("signal", "f8"), ("stage", "U5")])
 
@@ -36,6 +35,8 @@ class Scan:
         numbers = np.asarray(pose, np.float64).tolist()
         self._rows.append((seconds, numbers, signal, stage))
         if self._file:
+            from poseloop.tables import write_header, write_rows  # it would slow every command's start
+
             if len(self._rows) == 1:
                 write_header(self._file, self._names)
             row = [round(seconds, 6), *numbers, signal, round(self.started + seconds, 4)]

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from poseloop import Solver
-from poseloop_edge.control.process import Control
+from poseloop_edge.control.fork import Control
 from poseloop_edge.deploy.store import load_bundle
 from poseloop_edge.plc import sockets
 from poseloop_edge.references import References

@@ -1,9 +1,7 @@
-"""Starting the control process, and hearing how its start went."""
+"""The control process, from its fork to its exit."""
 
-import multiprocessing
 import os
 import signal
-import socket
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,66 +13,40 @@ from poseloop_edge.actuators.bank import ActuatorBank
 from poseloop_edge.actuators.corrections import correction_settings
 from poseloop_edge.actuators.settings import millimetres
 from poseloop_edge.control import realtime
-from poseloop_edge.control.claims import DriveClaims
 from poseloop_edge.control.loop import ControlLoop
-from poseloop_edge.drives.bus import Bus
+from poseloop_edge.control.signals import EXIT_SIGNALS
 from poseloop_edge.drives.link import RtuFraming
 from poseloop_edge.references import References, add_doubts
 from poseloop_edge.shared_memory import Shared
 from poseloop_edge.site import Site
-
-EXIT_SIGNALS = [signal.SIGTERM, signal.SIGINT]
-if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-    EXIT_SIGNALS.append(signal.SIGHUP)
 
 # One turn on a serial line takes longer than this. The best of so many cycles is not slowed by a busy machine.
 _IN_STEP_NS = 3_000_000
 _TIMED_CYCLES = 50
 
 
-class Control:
-    """The control process, as its parent sees it. Make it before any thread starts: it forks.
-
-    From here on the parent's exit signals are blocked, until the service is ready to handle them.
-    """
-
-    def __init__(
-        self, site: Site, saved: References, solver: Solver, shared: Shared, listener: socket.socket
-    ) -> None:
-        self._claims = DriveClaims(site)
-        context = multiprocessing.get_context("fork")
-        self._report, report = context.Pipe(duplex=False)
-        service_pid = os.getpid()
-
-        def main() -> None:
-            listener.close()
-            self._claims.leave_to_service()
-            try:
-                bank = actuators_of(site, saved, solver)
-                loop = ControlLoop(site, solver, bank, shared)
-                connect(bank, solver.rig)
-            except PoseloopError as error:
-                report.send(type(error)(f"{site.path}: {error}"))
-            else:
-                _run(site, bank.bus, loop, report, service_pid, sight(bank, solver.rig))
-                if os.getppid() != service_pid:
-                    save_last_doubts(site, bank)
-
-        self.process = context.Process(target=main, name="control", daemon=True)
-        signal.pthread_sigmask(signal.SIG_BLOCK, EXIT_SIGNALS)
-        self.process.start()
-        report.close()
-
-    def started(self) -> list[str]:
-        """Wait until the loop runs. Returns what it has to say, or raises what kept it from running."""
-        try:
-            with self._report:
-                outcome: list[str] | PoseloopError = self._report.recv()
-        except EOFError:
-            raise PoseloopError("the control process died while starting") from None
-        if isinstance(outcome, PoseloopError):
-            raise outcome
-        return outcome
+def main(
+    site: Site, saved: References, solver: Solver, shared: Shared, report: Connection, service_pid: int
+) -> None:
+    """Sends to `report` what it has to say once the loop runs, or the error that kept it from running."""
+    try:
+        bank = actuators_of(site, saved, solver)
+        loop = ControlLoop(site, solver, bank, shared)
+        connect(bank, solver.rig)
+    except PoseloopError as error:
+        report.send(type(error)(f"{site.path}: {error}"))
+        return
+    bus, sees = bank.bus, sight(bank, solver.rig)
+    for number in EXIT_SIGNALS:
+        signal.signal(number, lambda *_: loop.shut_down())
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, EXIT_SIGNALS)
+    granted = realtime.claim(site.realtime, site.core)
+    writing = f"read-only: {bus.read_only_reason}" if bus.mode == "read_only" else "motion is allowed"
+    with closing(bus):
+        report.send([f"control process {os.getpid()}, every {site.period_ms:g} ms: {granted}", writing, sees])
+        loop.run(service_pid)
+    if os.getppid() != service_pid:
+        save_last_doubts(site, bank)
 
 
 def actuators_of(site: Site, saved: References, solver: Solver) -> ActuatorBank:
@@ -141,14 +113,3 @@ def sight(bank: ActuatorBank, rig: Rig) -> str:
 
     enabled = f", and over {coarsest(True)} while enabled" if bank.bus.may_write else ""
     return f"at rest, a count is caught if it jumps by over {coarsest(False)}{enabled}"
-
-
-def _run(site: Site, bus: Bus, loop: ControlLoop, report: Connection, service_pid: int, sees: str) -> None:
-    for number in EXIT_SIGNALS:
-        signal.signal(number, lambda *_: loop.shut_down())
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, EXIT_SIGNALS)
-    granted = realtime.claim(site.realtime, site.core)
-    writing = f"read-only: {bus.read_only_reason}" if bus.mode == "read_only" else "motion is allowed"
-    with closing(bus):
-        report.send([f"control process {os.getpid()}, every {site.period_ms:g} ms: {granted}", writing, sees])
-        loop.run(service_pid)
