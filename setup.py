@@ -54,6 +54,8 @@ if "clang" not in subprocess.run([*COMPILER, "--version"], capture_output=True, 
 # Nothing here may let the compiler reorder sums or assume away NaN: proof/forms.pxi accounts for both.
 PROOF_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-Wno-psabi", "-Wno-uninitialized", *ALWAYS_INLINE]
 
+PLAIN_FLAGS = ["-O2", "-g0", "-fno-math-errno", "-fno-plt"]
+
 CHECKED = bool(os.environ.get("POSELOOP_CHECKED"))
 SANITIZERS = ["-fsanitize=address,bounds", "-fno-sanitize-recover=all"]
 CHECKED_FLAGS = ["-O0", "-g1", "-DPOSELOOP_CHECKED", "-ftrivial-auto-var-init=pattern", *SANITIZERS]
@@ -126,7 +128,7 @@ def plain_extensions() -> list[Extension]:
                     [str(with_bounds_checks(source) if CHECKED else source)],
                     include_dirs=[numpy.get_include()] if NUMPY_API.search(source.read_text()) else [],
                     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-                    extra_compile_args=CHECKED_FLAGS if CHECKED else ["-O2", "-g0", "-fno-math-errno", "-fno-plt"],
+                    extra_compile_args=CHECKED_FLAGS if CHECKED else PLAIN_FLAGS,
                     extra_link_args=SANITIZERS if CHECKED else [],
                 )
             )
