@@ -105,6 +105,12 @@ def test_a_reading_out_of_time_may_find_the_drive_a_step_further(periods, share)
     assert leg.read(1600 + 800 * periods, periods=periods) == 800 * max(periods, 1) * share
 
 
+def test_a_set_point_that_comes_early_asks_for_at_most_twice_its_speed():
+    leg = Led().follow(800, 1600)
+    leg.course.aim(2400)
+    assert leg.read(1650, periods=1 / 16) == 800 + 1600
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(
     ("period", "periods", "share"), [(1 / 64, 1, 0), (1 / 32, 1, 0.244), (1 / 32, 15 / 16, 0.244 + 1 / 2.048)]

@@ -99,11 +99,23 @@ def test_the_first_reading_of_a_run(saved, bits, count, flags, notes):
 )
 def test_the_first_reading_after_an_outage(saved, missed, ms, suspect):
     kept = Kept(saved)
-    kept.read(1000)
+    for _ in range(3):
+        kept.read(1000)
     if missed:
         kept.course.miss()
     kept.read(2000, ms=ms)
     assert (kept.trust.suspect, kept.custody.holding) == (suspect, saved.holding and missed)
+
+
+@pytest.mark.parametrize(
+    ("saved", "readings", "suspect"), [(HELD, 1, CHANGED), (HELD, 2, CHANGED), (HELD, 3, 0), (MOVING, 1, 0)]
+)
+def test_one_that_was_left_at_rest_must_stay_until_its_steps_can_be_judged(saved, readings, suspect):
+    kept = Kept(saved)
+    for _ in range(readings):
+        kept.read(1000)
+    kept.read(2000)
+    assert kept.trust.suspect == suspect
 
 
 def test_being_left_in_motion_counts_only_at_the_start():

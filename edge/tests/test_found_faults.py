@@ -340,3 +340,38 @@ def test_a_reference_that_is_lost_as_a_drive_joins_in_is_named(tmp_path):
         p.until(lambda: p.record["state"] == State.READY)
         p.sim.inject(0, "unhome")
         assert p.cycles(10).fault == Cause.REFERENCE_LOST
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_a_jump_after_two_readings_in_quick_succession_is_caught(tmp_path, moving):
+    with Installation(tmp_path, limits={"actuator_speed": 40}) as p:
+        p.client.enable()
+        if moving:
+            p.client.start(Code.MOVE, [0, 0, 60, 0, 0, 0])
+        work(p, 0.4)
+        p.miss(1.95)
+        p.step(2)
+        p.sim.inject(0, "jump", amount=3)
+        assert p.cycles(1).status == Status.IMPLAUSIBLE
+
+
+@pytest.mark.parametrize("cycles", [0, 1])
+def test_a_jump_of_a_holding_drive_is_caught_in_the_first_cycles_of_a_run(tmp_path, cycles):
+    with Installation(tmp_path, period_ms=20) as p:
+        p.client.enable()
+        p.restart()
+        p.step(cycles)
+        p.sim.inject(0, "jump", amount=30)
+        assert p.cycles(1).status == Status.IMPLAUSIBLE
+
+
+def test_a_drive_whose_homing_was_cut_short_is_watched_as_closely_as_any_that_holds(tmp_path):
+    with Installation(tmp_path, period_ms=20) as p:
+        p.client.enable()
+        p.client.start(Code.HOME, hold=True)
+        work(p, 0.1)
+        p.sim.inject(5, "disconnect")
+        p.sleep(1.5)
+        assert p.client.read().ok
+        p.sim.inject(0, "jump", amount=1)
+        assert p.cycles(1).status == Status.IMPLAUSIBLE

@@ -85,6 +85,25 @@ def test_the_range_of_good_steps(sign, prepare, keys, least, most):
     assert sign * accepted(leg, middle, -sign * 9000, **keys) == pytest.approx(least, abs=1)
 
 
+@pytest.mark.parametrize(
+    ("wait_ms", "ms", "least", "most"),
+    [
+        (0, 1, 755, 1245),  # it took 1 ms, as exactly as any other
+        (1, 3, 585, 1805),  # 2 to 4 ms
+        (1, 2, 495, 2465),  # 1 to 3 ms
+        (1, 1, 765, 1277),  # 0 to 2 ms, and so the two steps together took 10 to 12
+    ],
+)
+def test_a_step_that_shows_no_speed_is_taken_with_the_one_before(wait_ms, ms, least, most):
+    def prepare():
+        leg = moving(1000, 25.0, wait_ms=wait_ms)()
+        leg.read(100 * ms, ms=ms, wait_ms=wait_ms)
+        return leg
+
+    assert accepted(prepare, 1000, 9000, wait_ms=wait_ms) == pytest.approx(most, abs=1)
+    assert accepted(prepare, 1000, 0, wait_ms=wait_ms) == pytest.approx(least, abs=1)
+
+
 def test_an_old_register_widens_the_range_as_a_slow_reply_does():
     assert accepted(moving(820, 25.0, refresh_ms=2), 820, 9000) == 1305
     assert accepted(moving(820, 25.0, refresh_ms=2), 820, 0) == 489

@@ -174,6 +174,8 @@ class Actuator:
         if self._sent_home:
             self._begin_homing()
         self.custody.holding = self.custody.holding and stays
+        if action == HALT and self._writer.enabled:  # even out of its own homing, it now holds for us
+            self.course.led = self.custody.holding = True
         self.guard.armed = False
         self._writer.command(action, not (self._sent_home and self.course.stranded))
         self.under_way, self._halted, self._homing = action, action == HALT, action == HOME

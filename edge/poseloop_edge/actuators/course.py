@@ -161,7 +161,7 @@ class Course:
         if self._hop_speed:
             self._stir(min(self._hop_acceleration * max(span_s, self._period_s), self._hop_speed))
         elif self._target == self._target:
-            asked_speed = (self._target - self._sent) / span_s
+            asked_speed = (self._target - self._sent) / max(span_s, self._period_s / 2)
             # It moves in steps, so a reading that is out of time may find it up to one step further on.
             # In a long period the step is steep, and the time from its write to the read matters too.
             unsure_s = trust.window_ns / 1e9 * max(1 - 4 * _STEP_S / self._period_s, 0.0)

@@ -6,7 +6,7 @@ from poseloop_edge.portable.position cimport Position
 from poseloop_edge.portable.trust cimport Trust
 
 cdef int ASTRAY, CHANGED, ENABLED, FAULT, HOLDING, HOMED, ROUGH_ZERO, STRANDED, STUCK
-cdef long long _REHOMING_NS
+cdef long long _REHOMING_NS, _UNJUDGED
 cdef double inf, nan
 
 
@@ -17,7 +17,7 @@ cdef class Custody:
     cdef Position _position
     cdef Course _course
     cdef double _site_zero
-    cdef long long _heard_ns
+    cdef long long _unjudged, _heard_ns
     cdef bint _reports_torque, _reports_homed, _left_moving, _seen
 
     cpdef int doubts(self) noexcept

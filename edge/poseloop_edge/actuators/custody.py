@@ -27,6 +27,9 @@ if not cython.compiled:
 # A drive that is away for less than this cannot have been switched off, on, and homed by someone else.
 _REHOMING_NS = 2_000_000_000
 
+# A run's first two readings may come too close together to show a speed, by which to judge the third.
+_UNJUDGED = 3
+
 
 class Custody:
     """Call `check` with each good report, before it is judged. It keeps what a Reference is made from."""
@@ -40,6 +43,7 @@ class Custody:
         self.rough_zero = saved.rough
         self.count = saved.count or 0  # the reading, less its flicker
         self._left_moving, self._heard_ns, self._seen = saved.moving, 0, False
+        self._unjudged = 0 if saved.count is None else _UNJUDGED
         position.trust.suspect = saved.doubts & ~(ASTRAY | STRANDED)
         course.recall(nan if saved.count is None else saved.count, saved.doubts & STRANDED != 0)
 
@@ -73,12 +77,13 @@ class Custody:
         rehomed = zeroed and self._reports_homed and not ended and away_ns > _REHOMING_NS
         if rehomed and self._left_moving and not torque:
             trust.suspect |= CHANGED
-        if rehomed or (self.holding and (course.missed or not self._seen)):
+        if rehomed or (self.holding and (course.missed or self._unjudged)):
             course.require_in_place(report.raw)
 
         if abs(report.raw - self.count) > trust.noise:
             # Unless we lead it, another master moves it, and it is no longer ours that holds it.
             self.holding = self.holding and (course.led or not self._seen or trust.suspect != 0)
             self.count = report.raw
+        self._unjudged = max(self._unjudged - 1, 0)
         self._left_moving, self._heard_ns, self._seen = False, report.sampled_ns, True
         return zeroed and ended

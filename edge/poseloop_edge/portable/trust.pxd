@@ -14,9 +14,9 @@ cdef class Trust:
     cdef readonly bint homed
     cdef readonly long long noise, window_ns
     cdef readonly double acceleration
-    cdef bint _absolute, _reports_homed, _missed
+    cdef bint _absolute, _reports_homed, _missed, _joined
     cdef double _top_speed
-    cdef long long _refresh_ns, _sampled_ns, _shortest_ns, _longest_ns
+    cdef long long _refresh_ns, _sampled_ns, _shortest_ns, _longest_ns, _earlier
 
     cpdef miss(self)
 

@@ -30,6 +30,8 @@ class Trust:
         self._missed = False
         self._sampled_ns = self.window_ns = 0  # the last reading was taken within this long of that time
         self._shortest_ns = self._longest_ns = 0  # and between these times after the one before it
+        self._earlier = 0  # the step before the last, if the two are taken as one
+        self._joined = False
 
     def fit(self, limits: list[int]) -> None:
         self._top_speed = limits[0]
@@ -48,6 +50,7 @@ class Trust:
         """Take a reading that is `step` counts from the last, which was `step_before` from its own last."""
         shortest_ns = longest_ns = 0
         unconfirmed, self.unconfirmed = self.unconfirmed, False
+        step_before += self._earlier
         if self._reports_homed:
             self.homed = report.flags & HOMED != 0
         if report.rebased:
@@ -67,6 +70,12 @@ class Trust:
                 )
             if self._missed and shortest_ns > _REBOOT_NS:
                 self._judge_return(abs(report.raw), abs(step), abs(step_before))
+        # A step whose time is so uncertain shows no speed, and would let any jump pass after it.
+        self._joined = longest_ns > 3 * shortest_ns and self._longest_ns > 0 and not self._joined
+        self._earlier = step_before if self._joined else 0
+        if self._joined:
+            shortest_ns += self._shortest_ns + self.window_ns
+            longest_ns += self._longest_ns - self.window_ns
         self._sampled_ns, self._missed = report.sampled_ns, False
         self.window_ns = report.heard_ns - report.sampled_ns + self._refresh_ns
         self._shortest_ns, self._longest_ns = shortest_ns, longest_ns
