@@ -76,7 +76,7 @@ class _Actuator(Section, frozen=True, kw_only=True):
             )
 
 
-class _Leg(_Actuator, frozen=True, tag_field="type"):
+class _AnyLeg(_Actuator, frozen=True, tag_field="type"):
     base: Point
     platform: Point
     #: The middle of each joint's cone, where that is not the leg's direction at home.
@@ -90,7 +90,7 @@ class _Leg(_Actuator, frozen=True, tag_field="type"):
                 _require_direction(key, axis)
 
 
-class LinearLeg(_Leg, frozen=True, tag="linear", kw_only=True):
+class LinearLeg(_AnyLeg, frozen=True, tag="linear", kw_only=True):
     """scale * q + offset is the distance from `base` to the platform joint."""
 
     def __post_init__(self) -> None:
@@ -102,7 +102,7 @@ class LinearLeg(_Leg, frozen=True, tag="linear", kw_only=True):
             )
 
 
-class CrankLeg(_Leg, frozen=True, tag="crank", kw_only=True):
+class CrankLeg(_AnyLeg, frozen=True, tag="crank", kw_only=True):
     """scale * q + offset is the crank's angle about `shaft`, in degrees from `crank_zero`."""
 
     crank: float
@@ -123,7 +123,7 @@ class CrankLeg(_Leg, frozen=True, tag="crank", kw_only=True):
             raise ValueError(f"stroke is {list(self.stroke)}; a crank's stroke is at most 360 degrees")
 
 
-class SliderLeg(_Leg, frozen=True, tag="slider", kw_only=True):
+class SliderLeg(_AnyLeg, frozen=True, tag="slider", kw_only=True):
     """scale * q + offset is how far the carriage is from `base`, along `rail`."""
 
     rod: float

@@ -27,14 +27,14 @@ _INI_UNIT = re.compile(r"\s*(\w*units?\s*=.*)", re.I)
 _LEG_NAME = "id|index|number|name|leg"
 
 
-class _Place(NamedTuple):
+class _ListItem(NamedTuple):
     """An item of a list."""
 
     at: int
     of: int
 
 
-_Path = tuple[str | _Place, ...]
+_Path = tuple[str | _ListItem, ...]
 
 
 class _Value(NamedTuple):
@@ -168,12 +168,12 @@ def _leaves(node: yaml.Node, path: _Path) -> Iterator[_Value]:
             yield from _leaves(child, (*path, key.value if isinstance(key, yaml.ScalarNode) else ""))
     else:
         for at, child in enumerate(node.value):
-            yield from _leaves(child, (*path, _Place(at, len(node.value))))
+            yield from _leaves(child, (*path, _ListItem(at, len(node.value))))
 
 
 def _series(value: _Value) -> tuple[object, ...]:
     """The path, less what tells the legs and the axes apart."""
-    pairs = [place for place in value.path[:-1] if isinstance(place, _Place) and place.of == 2]
+    pairs = [place for place in value.path[:-1] if isinstance(place, _ListItem) and place.of == 2]
     return (*(re.sub(r"\d+|\b[xyz]\b| ", "", words_of(key)) for key in value.keys), *pairs)
 
 
@@ -189,7 +189,7 @@ def _axes(
     """Each value's axis: from a key, or from its place in a list of three, or in one list of them all."""
     if all(named := [Tag.of(value.keys).axis for value in members]):
         return named
-    places = [[place for place in value.path if isinstance(place, _Place)] for value in members]
+    places = [[place for place in value.path if isinstance(place, _ListItem)] for value in members]
     shapes = {tuple(place.of for place in each[-2:]) for each in places}
     if all(shape[-1:] == (3,) for shape in shapes):
         return ["xyz"[each[-1].at] for each in places]
