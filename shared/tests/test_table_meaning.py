@@ -279,6 +279,10 @@ def test_the_first_rows_that_move_show_their_unit(read):
         read(top + rows(MM, RAD))
 
 
+def test_poses_a_little_out_of_reach_are_no_sign_of_another_unit(read):
+    np.testing.assert_allclose(read("xyzzy\n" + HEADER + rows(8 * POSES)), 8 * POSES)
+
+
 def test_small_moves_need_a_unit_only_under_a_note(read):
     small = HEADER + rows(POSES / 100)
     for text in (small, "Fine steps\nUnits: mm, deg\n" + small):

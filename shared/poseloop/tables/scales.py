@@ -14,6 +14,8 @@ from poseloop.tables.options import TableOptions
 
 # An inch is so many millimetres. Radians, feet and metres are further off still.
 _NEXT_UNIT = 25.4
+# Measurements and plans may go somewhat past the travel. Milliradians and micrometres go far past it.
+_OVERREACH = 2
 
 
 class Scales:
@@ -68,7 +70,7 @@ class Scales:
             if self._unread and sizes.any():
                 size = np.median(sizes[sizes > 0])
                 reach = max(np.abs(limits()).max() for at in places if (limits := self._layout[at].limits))
-                if not reach / _NEXT_UNIT < size <= reach:
+                if not reach / _NEXT_UNIT < size <= _OVERREACH * reach:
                     names = ", ".join(dict.fromkeys(self._layout[at].name for at in places))
                     self._refuse(
                         self._unread.line,
