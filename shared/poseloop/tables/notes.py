@@ -37,6 +37,10 @@ _FACTOR = re.compile(
     r"((?<!full )\bscal(e|ed|ing).?(factor|by)?|multiplied by|divided by)[ ,:=]*(?!1([.,]0+)?(?![\d.e]|,\d))\d|"
     r"(?<![\w.])(?<!\d )[x*\u00d7] ?10+\b|\b1 \w+ ?= ?\d|( per |/)(count|step|bit)"
 )
+# Where any language puts a unit: last, after "in" or a colon, or in brackets. Other scripts hide their shape.
+_UNITS_PLACE = re.compile(
+    r"(\b(in|im|en|em|i|v|w|na) |[:=] ?|[\[(])[^\W\d]+([,;/] ?[^\W\d]+)*\W*$|[^\0-\u036f\W]{2}|^10+$|\bg20\b"
+)
 # Among other words, these are seldom units. Where they are, the numbers give them away.
 _ALSO_WORDS = ("m", "steps", "turns", "counts")
 
@@ -48,6 +52,11 @@ class Statement(NamedTuple):
     text: str
     unit: str
     plain: bool = False
+
+    @property
+    def is_title(self) -> bool:
+        """Whether it has no word where a unit would stand."""
+        return not _UNITS_PLACE.search(self.text)
 
 
 def prose(row: Row, separator: str = " ") -> str:

@@ -54,7 +54,8 @@ class Scales:
                 self._require_clear_heading(line, at)
         self.require_agreement(said, later=False)
 
-        self._unread = next((each for each in said if each.unit == UNREAD), None)
+        unread = (each for each in said if each.unit == UNREAD)
+        self._unread = min(unread, key=lambda each: each.is_title, default=None)
         self._assumed: dict[tuple[str, bool], list[int]] = {}
         for at, column in enumerate(layout):
             if self._unread and column.limits and not self._units[at]:
@@ -63,14 +64,16 @@ class Scales:
     def require_fit(self, values: Floats) -> None:
         """Under a note that was not read, numbers with no unit must suit the rig in its own and no larger one.
 
-        The first rows that are not all 0 settle it.
+        The first rows that are not all 0 settle it. Moves about 0 are often small, so a mere title casts no
+        doubt on those.
         """
         for kind, places in list(self._assumed.items()):
             sizes = np.abs(np.nan_to_num(values[:, places])).max(axis=1)
             if self._unread and sizes.any():
                 size = np.median(sizes[sizes > 0])
-                reach = max(np.abs(limits()).max() for at in places if (limits := self._layout[at].limits))
-                if not reach / _NEXT_UNIT < size <= _OVERREACH * reach:
+                ends = np.array([limits() for at in places if (limits := self._layout[at].limits)])
+                reach, is_usual = np.abs(ends).max(), self._unread.is_title and ends.min() <= 0 <= ends.max()
+                if not (is_usual or reach / _NEXT_UNIT < size <= _OVERREACH * reach):
                     names = ", ".join(dict.fromkeys(self._layout[at].name for at in places))
                     self._refuse(
                         self._unread.line,
