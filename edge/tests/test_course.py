@@ -444,6 +444,7 @@ def test_it_is_stranded_from_when_it_is_sent_on_until_its_count_changes(sign, se
         (7000, 7100, 6999 - SLACK, True),  # and then sent on
         (7000, 7100, 7100 + SLACK, False),  # but not far
         (7020, 7021, 7021 - SLACK - 1, False),  # it overshot by a count
+        (7100, 7099, 7000, True),  # it followed, and was sent back
     ],
 )
 def test_a_count_owes_no_change_for_having_been_pushed_off_its_target(target, count, then, stranded):
@@ -466,6 +467,15 @@ def test_a_hop_is_stranded_only_if_it_is_doubted_while_its_count_stands(counts, 
     assert leg.course.stranded == stranded
 
 
+@pytest.mark.parametrize(("off", "stays"), [(NOISE, True), (NOISE + 1, False), (-NOISE - 1, False)])
+def test_one_that_an_earlier_run_left_stranded_stays_so_at_the_same_count(off, stays):
+    leg = Led(at=None)
+    leg.course.recall(7000, True)
+    assert leg.course.overdue
+    leg.read(7000 + off)
+    assert leg.course.stranded == stays
+
+
 def test_a_confirmed_reading_ends_only_the_doubts_about_following():
     leg = Led(7000)
     leg.course.home()
@@ -481,6 +491,7 @@ def test_a_count_that_stands_while_its_drive_searches_for_home_is_frozen(sign, m
     """Ten readings are the first past 0.1 s and three periods. From speed, it cannot have stopped so soon."""
     leg = Led(at=None)
     count = 9000 + sign * (leg.course.smallest_jump(False) + more)
+    leg.course.fit(100.0, PERIOD, WINDOW)  # what a drive that we lead may give plays no part
     leg.read(9000, count, count + 1)
     leg.course.search()
     assert not leg.trust.suspect

@@ -214,6 +214,7 @@ def test_a_place_of_rest_is_saved_at_once(monkeypatch):
 
 def test_a_long_scan_saves_one_every_two_seconds_at_most(monkeypatch):
     disk = Disk(monkeypatch)
+    disk.poll(30)
     saves = [disk.poll(drive_counts=count, drive_notes=HOLDING) for count in range(1, 23)]
     assert saves == [*([Reference(count=count, holding=True)] for count in range(1, 22)), [MOVING]]
     assert disk.poll(drive_counts=5, drive_notes=HOLDING | JUMPED) == [Reference(None, JUMPED, 5, True)]
