@@ -370,8 +370,43 @@ def test_a_drive_whose_homing_was_cut_short_is_watched_as_closely_as_any_that_ho
         p.client.enable()
         p.client.start(Code.HOME, hold=True)
         work(p, 0.1)
-        p.sim.inject(5, "disconnect")
+        p.sim.inject(5, "silent", seconds=0.2)
         p.sleep(1.5)
         assert p.client.read().ok
         p.sim.inject(0, "jump", amount=1)
         assert p.cycles(1).status == Status.IMPLAUSIBLE
+
+
+def test_an_offset_on_point_to_point_drives_needs_no_commander(tmp_path):
+    with Installation(tmp_path, period_ms=20, sim={"profile": "cia402"}, limits={"offset": 0.5}) as p:
+        p.client.enable()
+        p.client.close()
+        with p.connect() as thermal_model:
+            thermal_model.set_offset([0, 0, 0.1, 0, 0, 0])
+        assert p.sim.truth().pose[2] == approx(0.1, abs=0.01)
+
+
+def test_a_leg_that_still_creeps_into_place_does_not_run_on_with_the_next_gentler_ramp(tmp_path):
+    with Installation(tmp_path, period_ms=20, sim={"profile": "oriental-az"}) as p:
+        p.client.enable()
+        start, places = p.sim.truth().q[0], []
+        p.each_cycle.append(lambda: places.append(p.sim.drives()[0].q))
+        for speed, acceleration, seconds in ((0.006, 0.025, 2.3), (1e-12, 1e-12, 3)):
+            p.runtime.bank.actuators[0].move(start + 0.016, speed, acceleration)
+            p.sleep(seconds)
+        assert max(places) == approx(start + 0.016, abs=0.001)
+
+
+def test_a_jammed_leg_that_comes_free_during_a_reset_joins_the_others(tmp_path):
+    with Installation(tmp_path, "sg3", period_ms=40, sim={"profile": "cia402-stream"}) as p:
+        p.client.enable()
+        p.sim.inject(2, "stall")
+        with pytest.raises(CommandError, match="LEGS_FIGHT"):
+            p.client.move({"roll": 0.2}, speed=0.01)
+        p.sleep(0.5)
+        p.client.start(Code.RESET)
+        p.step(2)
+        p.sim.clear()
+        p.client.finish()
+        p.sleep(0.5)
+        assert p.client.move({"roll": 0.1}).ok

@@ -26,7 +26,7 @@ cdef class Actuator:
     cdef Report _report
     cdef Writer _writer
     cdef tuple _move
-    cdef double _set_point, _top_acceleration, _step_per_speed
+    cdef double _set_point, _window, _top_acceleration, _step_per_speed
     cdef long long _watchdog_ns, _done_ns
     cdef bint _halted, _homing, _had_torque, _was_suspect, _was_trusted, _slack
     cdef bint _sent_home, _was_unhomed, _at_home

@@ -69,6 +69,7 @@ class Actuator:
         """Take the limits, and disarm."""
         index, counts = self.number - 1, abs(self.drive.counts_per_unit)
         self.following_error = limits.following_error[index] * counts
+        self._window = limits.in_position[index] * counts
         self._top_acceleration = limits.actuators.acceleration[index] * counts
         self._step_per_speed = SHARE * counts * period_s
         lengthened = self.drive.backlash + (2 * limits.offset.reach[index] if limits.offset else 0.0)
@@ -216,6 +217,10 @@ class Actuator:
         for index, least in enumerate(self._writer.least_rates()):
             if 0 < rates[index] < least:
                 rates[index] = least
+        # It may still be creeping through its window, and must be able to brake as it would have. A ramp that
+        # is shorter than the window can be made steeper without putting it out of step.
+        if rates[0] ** 2 < 2 * rates[1] * self._window and rates[1] < self._move[2]:
+            rates[1] = min(self._move[2], self._top_acceleration)
         self.guard.pass_move(q, counts, rates[0] / scale, rates[1] / scale)
         self.under_way, self._move = MOVE, (counts, rates[0], rates[1])
         self._writer.start_move(*self._move)

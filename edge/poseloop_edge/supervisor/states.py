@@ -55,7 +55,9 @@ RULES = {
     _P.READ_ONLY: Rule(State.READ_ONLY, {_P.ZEROING}),
     _P.DISABLED: Rule(State.DISABLED, {_P.ENABLING, _P.RESETTING, *_HOUSEKEEPING}),
     _P.READY: Rule(
-        State.READY, {_P.MOVING, _P.STREAMING, _P.PLAYING, _P.HOMING, *_HOUSEKEEPING}, needs_pose=True
+        State.READY,
+        {_P.ENABLING, _P.MOVING, _P.STREAMING, _P.PLAYING, _P.HOMING, *_HOUSEKEEPING},
+        needs_pose=True,
     ),
     _P.RECOVERY: Rule(State.RECOVERY, {_P.READY, _P.ENABLING, _P.RECOVERING, _P.HOMING, *_HOUSEKEEPING}),
     _P.FAULT: Rule(State.FAULT, {_P.RESETTING, *_HOUSEKEEPING}),

@@ -311,11 +311,10 @@ class Supervisor:
         self._report_request()
         if self.phase is _STREAMING and (held_back := procedures.held_back()):
             self.notice, self.notice_subject = held_back.cause, held_back.subject
-        if self.phase is _RECOVERY:
-            if self.outputs.may_join():  # the count of one that was left halted has changed
-                self._enter(Phase.ENABLING, procedures.take_hold(), None)
-            elif not self.notice:
-                self._enter(Phase.READY, None, None)
+        if (self.phase is _RECOVERY or self.phase is _READY) and self.outputs.may_join():
+            self._enter(Phase.ENABLING, procedures.take_hold(), None)  # one that was left halted has stirred
+        elif self.phase is _RECOVERY and not self.notice:
+            self._enter(Phase.READY, None, None)
         while self._stops and self.at_rest:
             self._stops.pop().end(Progress.DONE)
 

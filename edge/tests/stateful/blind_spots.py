@@ -55,7 +55,7 @@ class BlindSpots:
 
     def runtime_ended(self, saving_until_ns, saved_at_exit):
         for leg in self._legs:
-            if not (saved_at_exit or leg.saving_s > _REST_S + 2 * self._period_s):
+            if not ((saved_at_exit and not leg.missed) or leg.saving_s > _REST_S + 2 * self._period_s):
                 leg.ours = False
             leg.span_s = math.inf  # the next run has no reading to compare with, however soon it starts
             leg.missed, leg.led = True, False

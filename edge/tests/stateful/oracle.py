@@ -169,7 +169,7 @@ class Oracle:
     def _check_reading(self, leg, reading, time_ns):
         """Readings taken apart are interpolated, so it may be anywhere that it was since the one before."""
         slack, true = 2 * leg.count + leg.unseen + self.play + leg.zero_error, leg.motor.q_at(time_ns)
-        if _between(reading, true, leg.motor.q, slack):
+        if min(true, leg.motor.q) - slack <= reading <= max(true, leg.motor.q) + slack:
             return
         now_ns, span_s = self._plant.now_ns, min(leg.span_s, max(3.5 * self._site.period_s, 0.02))
         places = [leg.motor.q_at(round(at)) for at in np.linspace(now_ns - span_s * 1e9, now_ns, 40)]
@@ -205,12 +205,9 @@ class Oracle:
         leg.target, leg.asked, leg.asked_cycle, leg.step = motor.target, asked, self._cycle, math.nan
         if abs(step) < leg.count / 2:
             return leg.may_go_to(motor.target)  # the same count as before, which a jump has put elsewhere
-        was_at = motor.q_at(self._plant.now_ns - 3 * self._period_ns)
-        if (
-            not leg.follows
-            or motor.homing
-            or _between(motor.target, was_at, motor.q, leg.window + leg.unseen)
-        ):
+        now_ns, slack = self._plant.now_ns, leg.window + leg.unseen
+        lately = motor.q_at(now_ns - 3 * self._period_ns), motor.q_at(now_ns - self._period_ns), motor.q
+        if not leg.follows or motor.homing or min(lately) - slack <= motor.target <= max(lately) + slack:
             return None  # it is told to stay where it was read to be
         measures = step, motor.target - before  # a jump or a homing spoils one of them
         step = min(measures, key=abs)
@@ -283,7 +280,3 @@ class Oracle:
                 leg.may_go_to(motor.home if motor.homing else motor.target)
         self._may_move, self._stop_by, self._offsets_taken = False, math.inf, -1
         self._timed = False
-
-
-def _between(q, one, other, slack):
-    return min(one, other) - slack <= q <= max(one, other) + slack
