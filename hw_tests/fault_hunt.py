@@ -22,7 +22,10 @@ from stateful.healthy import work
 from stateful.setups import Setup
 
 HEALTHY_S = 120  # each healthy episode's length
-EVERYWHERE = "enable", "zero", "home", "reset", "jog", "move", "set_frame", "deploy", "restart", "kill"
+
+# What a long run must have done on each rig with each kind of drive.
+EVERYWHERE = [f"command: {name}" for name in ("ENABLE", "ZERO", "HOME", "RESET", "JOG")]
+EVERYWHERE += [f"done: {name}" for name in ("move", "set_frame", "deploy", "restart", "kill")]
 
 
 def attempt(episode: Callable[..., object], seed: int) -> tuple[Counter[str], str]:
@@ -75,7 +78,7 @@ def main() -> int:
         pool.shutdown(cancel_futures=True)
     print(*(f"{count:>12,}  {name}" for name, count in sorted(total.items())), sep="\n")
     for (rig, profile), tally in sorted(by_machine.items()) if arguments.faults else ():
-        if undone := [name for name in EVERYWHERE if not tally[f"done: {name}"]]:
+        if undone := [name.split()[1].lower() for name in EVERYWHERE if not tally[name]]:
             print(f"never done on {rig} with {profile} drives: {', '.join(undone)}")
     last, cost_s = (
         arguments.first + total["episodes"] - 1,

@@ -11,6 +11,7 @@ RAMP_S = 0.25  # docs/motion.md
 
 _NOISE_MM, _GIVE_MM, _ACCELERATION_MM = 0.08, 0.25, 10_000.0
 _OWED_MM, _STOOD_S = 1.0, 0.02  # what a still count may leave undone, and for how long besides three periods
+_HOMING_NS = 100_000_000  # for which a count may stand as its homing ends, besides three periods
 _SAVE_S, _REST_S = 0.06, 2.0  # until a doubt is on disk, and at most until a place of rest is
 _HOLDING, _DISABLED = (int(State.READY), int(State.RECOVERY)), int(State.DISABLED)
 _AT_REST = *_HOLDING, _DISABLED, int(State.FAULT)
@@ -33,7 +34,8 @@ class BlindSpots:
         leg.ours = leg.led = False
 
     def froze(self, leg):
-        leg.last_q, leg.froze_homing, leg.frozen_unseen = leg.motor.q, leg.motor.homing, 0.0
+        leg.last_q, leg.frozen_unseen = leg.motor.q, 0.0
+        leg.homes_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)
 
     def moved_by_hand(self, leg):
         if leg.motor.frozen_counts is not None:
@@ -100,8 +102,8 @@ class BlindSpots:
             least = max(leg.mm, (_NOISE_MM + _GIVE_MM) * leg.mm + (0.0 if leg.missed else unfaded))
         elif time_ns - leg.late_ns < 4 * self._fade_s * 1e9:
             least += 3 * leg.speed * span_s
-        homing = now_ns - leg.homing_ns < 4 * self._period_ns  # which sets the count
-        if jump < least or homing or leg.motor.frozen_counts is not None:
+        just_homed = not leg.motor.homing and now_ns - leg.homing_ns < 4 * self._period_ns
+        if jump < least or just_homed or leg.motor.frozen_counts is not None:
             leg.unseen += jump
             self._tally["jumps in the blind spot"] += 1
         else:
@@ -115,7 +117,7 @@ class BlindSpots:
         """Unseen is what it moves while it is not heard or not ours, and before it is overdue."""
         motor = leg.motor
         moved = abs(motor.q - leg.last_q)
-        if not heard or leg.pushed or (motor.homing and leg.froze_homing):
+        if not heard or leg.pushed or self._plant.now_ns < leg.homes_unseen_ns:
             leg.unseen += moved
         # A set-point is read two periods after it is made, and a drive that runs its own ramp must brake.
         overdue_s = _STOOD_S + 5 * self._period_s + RAMP_S / 2 * motor.ramping()

@@ -27,7 +27,7 @@ class Leg:
         self.last_q, self.homing_ns = motor.q, 0
         self.ours = self.led = False  # its torque is from us, and from this run, which is still enabled
         self.rested_s = self.saving_s = 0.0  # at rest with torque, and with a service that could save that
-        self.froze_homing, self.frozen_unseen = False, 0.0
+        self.frozen_unseen, self.homes_unseen_ns = 0.0, 0  # until when it may end a homing frozen, unnoticed
 
         # Its motion, which `Oracle` keeps.
         self.may_move = False

@@ -31,6 +31,11 @@ class WatchedClient(Client):
         self._operator.oracle.sent(code, self.sequence % 0xFFFF + 1, np.ravel(values), actuator)
         super().send(code, values, actuator, speed, hold, **options)
 
+    def command(self, code, *values, **fields):
+        reading = super().command(code, *values, **fields)
+        self._operator.tally[f"command: {code.name}"] += 1
+        return reading
+
     def zero(self, actuator, value):
         op = self._operator
         for leg in self._referenced(partial(super().zero, actuator, value), [op.legs[actuator - 1]]):
