@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseloop.arrays import Bools, Floats
-from poseloop.arrays import within as within
+from poseloop.arrays import Bools, Floats, within
 from poseloop.description import RigDescription
 from poseloop.errors import InputError
 from poseloop.files import StrPath, load_toml, write_atomic
