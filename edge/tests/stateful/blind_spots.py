@@ -14,7 +14,8 @@ _OWED_MM, _STOOD_S = 1.0, 0.02  # what a still count may leave undone, and for h
 _HOMING_NS = 100_000_000  # for which a count may stand as its homing ends, besides three periods
 _SAVE_S, _REST_S = 0.06, 2.0  # until a doubt is on disk, and at most until a place of rest is
 _HOLDING, _DISABLED = (int(State.READY), int(State.RECOVERY)), int(State.DISABLED)
-_AT_REST = *_HOLDING, _DISABLED, int(State.FAULT)
+_IN_MOTION = int(State.MOVING), int(State.STREAMING), int(State.HOMING)
+_STOPPING = int(State.STOPPING)
 
 
 class BlindSpots:
@@ -69,7 +70,9 @@ class BlindSpots:
     def watch(self, readings, time_ns, state):
         plant, period_s, period_ns = self._plant, self._period_s, self._period_ns
         now_ns, runtime = plant.now_ns, plant.runtime
-        saving = runtime.service_alive and not (runtime.service_frozen or plant.disk_full)
+        saving = runtime.service_alive and not (
+            runtime.service_frozen or plant.disk_full or state == _STOPPING
+        )
         for leg, reading in zip(self._legs, readings, strict=False):
             motor, heard = leg.motor, reading == reading
             leg.drive.advance(now_ns)
@@ -81,6 +84,8 @@ class BlindSpots:
             leg.led = leg.ours and (state in _HOLDING or (leg.led and state != _DISABLED))
             if leg.may_move or motor.q != leg.last_q or not leg.ours or motor.moving():
                 leg.rested_s = leg.saving_s = 0.0
+            if state in _IN_MOTION:
+                leg.saving_s = 0.0
             leg.last_q = motor.q
             if heard:
                 if time_ns - leg.heard_ns > 1.5 * period_ns:
@@ -88,7 +93,7 @@ class BlindSpots:
                 if leg.shift:
                     self._judge_shift(leg, time_ns)
                 leg.rested_s += period_s
-                leg.saving_s = (leg.saving_s + period_s * saving) * (state in _AT_REST)
+                leg.saving_s += period_s * saving
                 leg.span_s, leg.heard_ns = (now_ns - leg.heard_ns) / 1e9, time_ns
             leg.missed = not heard
 
