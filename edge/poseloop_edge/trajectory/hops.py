@@ -1,6 +1,5 @@
 """Point-to-point motion, for drives that take no new target while they move."""
 
-import statistics
 from dataclasses import dataclass
 
 from poseloop_edge.motion.messages import Vector
@@ -41,4 +40,4 @@ class Hop:
         # Only the larger runs say well how far the hop has got.
         enough = max(sizes) / 2
         shares = [(r[2] - r[0]) / (r[1] - r[0]) for r, size in zip(rows, sizes, strict=True) if size > enough]
-        return min(max(statistics.median_high(shares), 0.0), 1.0) if shares else 0.0
+        return min(max(sorted(shares)[len(shares) // 2], 0.0), 1.0) if shares else 0.0
