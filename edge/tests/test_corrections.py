@@ -73,7 +73,7 @@ def test_a_table_is_linear_between_rows_level_beyond_them_and_undone_exactly():
     dice = np.random.default_rng(0)
     rows, errors = np.cumsum(dice.uniform(1, 9, 40)), dice.uniform(-0.02, 0.02, 40)
     table = ScrewTable(rows.tolist(), errors.tolist())
-    for q in [*dice.uniform(-10, 250, 300), *rows]:
+    for q in [*dice.uniform(-10, 250, 300), *rows, *np.arange(250, -10, -1.7)]:
         assert table.true_value(q) == pytest.approx(q + np.interp(q, rows, errors), abs=1e-12)
         assert table.reading(table.true_value(q)) == pytest.approx(q, abs=1e-12)
 

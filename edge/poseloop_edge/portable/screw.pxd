@@ -4,6 +4,7 @@ cimport cython
 @cython.final
 cdef class ScrewTable:
     cdef double[::1] _readings, _errors
+    cdef Py_ssize_t _row
 
     cpdef double true_value(self, double reading) noexcept
     cpdef double reading(self, double true_value) noexcept

@@ -10,6 +10,7 @@ class ScrewTable:
     def __init__(self, readings: "list[float]", errors: "list[float]") -> None:
         self._readings = array("d", readings)
         self._errors = array("d", errors)
+        self._row = 0  # below the last value, and so most likely below the next
 
     def true_value(self, reading: float) -> float:
         return reading + self._error(reading, 0.0)
@@ -19,18 +20,22 @@ class ScrewTable:
 
     def _error(self, value: float, share: float) -> float:
         """At `value`, on the axis that has each row at its reading plus `share` of its error."""
-        low = 0
-        high = len(self._readings) - 1
-        if value <= self._place(low, share):
-            return self._errors[low]
-        if value >= self._place(high, share):
-            return self._errors[high]
+        low = self._row
+        high = low + 1
+        if not self._place(low, share) < value < self._place(high, share):
+            low = 0
+            high = len(self._readings) - 1
+            if value <= self._place(low, share):
+                return self._errors[low]
+            if value >= self._place(high, share):
+                return self._errors[high]
         while high - low > 1:
             middle = (low + high) // 2
             if value < self._place(middle, share):
                 high = middle
             else:
                 low = middle
+        self._row = low
         start = self._place(low, share)
         part = (value - start) / (self._place(high, share) - start)
         return self._errors[low] + part * (self._errors[high] - self._errors[low])
