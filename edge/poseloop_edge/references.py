@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-import tomlkit
 from msgspec.structs import replace
 
 from poseloop.errors import InputError
@@ -151,6 +150,8 @@ class References:
 
     def save(self, site: Site) -> None:
         """Raises InputError, and then has changed nothing."""
+        import tomlkit  # slow to import, and the first pose need not wait for it
+
         entries = [
             _entry(number, *row)
             for number, row in enumerate(zip(site.drives, _addresses(site), self.each, strict=True), 1)

@@ -86,6 +86,8 @@ def test_poseloop_run_cannot_reach_the_simulated_clock():
     assert [
         name for name, text in texts.items() if re.search(r"(?<!\.)\bsubstitute\(|system\.substitute", text)
     ] == ["system.pyx"]
-    program = "import sys, poseloop_edge.commands.run, poseloop_edge.service_process; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True)
+    parts = "commands.run", "service_process", "control.process"
+    program = "; ".join(f"import sys, poseloop_edge.{part}; print(*sys.modules)" for part in parts)
+    at_fork, _, loaded = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
     assert "poseloop_edge.system" in loaded and "poseloop_edge.sim" not in loaded
+    assert not {"poseloop_edge.control.loop", "poseloop.tables", "ssl", "tomlkit"} & set(at_fork.split())

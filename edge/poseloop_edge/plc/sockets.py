@@ -2,10 +2,13 @@
 
 import os
 import socket
-import ssl
+from typing import TYPE_CHECKING
 
 from poseloop.errors import InputError, PoseloopError
 from poseloop_edge.site import Site
+
+if TYPE_CHECKING:
+    import ssl
 
 
 def listen(site: Site) -> socket.socket:
@@ -20,11 +23,13 @@ def listen(site: Site) -> socket.socket:
         ) from None
 
 
-def tls_context(site: Site, *, server: bool) -> ssl.SSLContext | None:
+def tls_context(site: Site, *, server: bool) -> "ssl.SSLContext | None":
     """A context that demands the other end's certificate. None if the site does not use TLS."""
     tls = site.plc.tls
     if tls is None:
         return None
+    import ssl  # slow to import, for a site without it
+
     certificate, key = (tls.certificate, tls.key) if server else (tls.client_certificate, tls.client_key)
     if certificate is None or key is None:
         raise InputError(f"{site.path}: plc tls: this command needs client_certificate and client_key")

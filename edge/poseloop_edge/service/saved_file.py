@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from poseloop import PoseloopError
 from poseloop.files import write_atomic
 from poseloop_edge.service.jobs import Job
@@ -49,5 +47,7 @@ class SavedFile:
             yield _POLL_S
 
     def _write(self, table: Table) -> None:
+        import tomlkit  # slow to import, and the first pose need not wait for it
+
         self._path.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(self._path, f"# {self._header}\n{tomlkit.dumps({'format': 1} | table)}".encode())
