@@ -10,8 +10,6 @@ cdef struct Record:
     int64_t time_ns
     int64_t commands_taken
     int64_t offsets_taken
-    int64_t drive_counts[MAX_ACTUATORS]  # these two and drive_notes are for the saved state
-    int64_t drive_identities[MAX_ACTUATORS]
     double pose[6]
     double q[MAX_ACTUATORS]
     double targets[MAX_ACTUATORS]
@@ -50,9 +48,12 @@ cdef struct Record:
     uint16_t offset_cause
     uint16_t offset_subject
     uint16_t side_unknown
-    uint16_t drive_notes[MAX_ACTUATORS]
     uint8_t drive_status[MAX_ACTUATORS]
     uint8_t drive_flags[MAX_ACTUATORS]
+    # The rest is for the saved state, and no history of it is kept.
+    uint16_t drive_notes[MAX_ACTUATORS]
+    int64_t drive_counts[MAX_ACTUATORS]
+    int64_t drive_identities[MAX_ACTUATORS]
 
 
 cdef struct Order:

@@ -6,7 +6,7 @@ import mmap
 import numpy as np
 
 from poseloop.files import MAX_FILE_BYTES
-from poseloop_edge.cycle_structs import ORDER, RECORD
+from poseloop_edge.cycle_structs import ORDER, RECORD, WHOLE_RECORD
 from poseloop_edge.motion.names import NAMES
 from poseloop_edge.ring import Ring, Word
 from poseloop_edge.trajectory.table_buffer import TableBuffer
@@ -47,6 +47,7 @@ class Shared(Mailbox):
     def __init__(self, period_s: float) -> None:
         # Control writes these.
         self.records = Ring(RECORD, math.ceil(HISTORY_S / period_s))
+        self.newest = Ring(WHOLE_RECORD, 2)  # never behind `records`
         self.details = Ring(DETAILS, 2)  # the first is there before the fork, with the saved frames
         self.refusals = Ring(REFUSAL, 2)
         self.names = Ring(NAMES, 2)  # the first is there before the fork, with the saved ones

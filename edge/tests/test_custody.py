@@ -11,7 +11,7 @@ from poseloop.errors import InputError
 from poseloop_edge.actuators.course import Course
 from poseloop_edge.actuators.custody import Custody
 from poseloop_edge.actuators.settings import Reference
-from poseloop_edge.cycle_structs import RECORD
+from poseloop_edge.cycle_structs import WHOLE_RECORD
 from poseloop_edge.motion.codes import State
 from poseloop_edge.portable.drive_codes import (
     ASTRAY,
@@ -154,7 +154,7 @@ class Disk:
 
     def __init__(self, monkeypatch, saved=None):
         self.record, self.zeros, self.full, self.saves, self.outdated = (
-            np.zeros((), RECORD),
+            np.zeros((), WHOLE_RECORD),
             [5.0],
             False,
             [],
@@ -162,7 +162,7 @@ class Disk:
         )
         self.record["drive_identities"] = -1
         shared = SimpleNamespace(
-            records=SimpleNamespace(latest=lambda: self.record),
+            newest=SimpleNamespace(latest=lambda: self.record),
             details=SimpleNamespace(latest=lambda: {"zeros": np.array(self.zeros)}),
         )
         monkeypatch.setattr(References, "save", lambda references, _: self._save(references))

@@ -58,7 +58,7 @@ cdef class ControlLoop:
     cdef object handover, frames, handing_over, refused
     cdef set unknown_frames
     cdef object names, published_names
-    cdef Ring records, details, refusals, orders
+    cdef Ring records, newest, details, refusals, orders
     cdef Word commander, heartbeat_ns, hold, stop, stops, offers, frames_unsaved
     cdef Ring offsets
     cdef Word offsetter, offset_heartbeat_ns
@@ -86,6 +86,7 @@ cdef class ControlLoop:
         self.command = Command(0)
 
         self.records, self.details, self.orders = shared.records, shared.details, shared.orders
+        self.newest = shared.newest
         self.records.populate()
         self.commander, self.heartbeat_ns = shared.commander, shared.heartbeat_ns
         self.hold, self.stop, self.stops = shared.hold, shared.stop, shared.stops
@@ -362,6 +363,7 @@ cdef class ControlLoop:
         record.late_us = (start_ns - self.metronome.due_ns) * 1e-3
         record.cycle_us = (clock_ns() - start_ns) * 1e-3
         record.cycle_max_us = max(record.cycle_max_us, record.cycle_us)
+        self.newest.push_from(record)
         self.records.push_from(record)
 
     cdef publish_details(self):

@@ -53,7 +53,7 @@ class SavedState:
             yield _POLL_S
 
     def save(self, last: bool = True) -> Job[None]:
-        record, before = self._shared.records.latest(), self._live
+        record, before = self._shared.newest.latest(), self._live
         may_rest = record["time_ns"] >= self._next_rest_ns
         self._refresh(last or may_rest)
         self._counts, live = record["drive_counts"].tolist(), self._live
@@ -76,7 +76,7 @@ class SavedState:
             self._failed = live
 
     def _refresh(self, may_rest: bool) -> None:
-        record = self._shared.records.latest()
+        record = self._shared.newest.latest()
         if record["cycle"]:
             zeros = self._shared.details.latest()["zeros"].tolist()
             self._live = tuple(self._now(i, record, zeros[i], may_rest) for i in range(len(self._live)))
