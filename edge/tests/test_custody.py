@@ -210,6 +210,8 @@ def test_a_place_of_rest_is_saved_at_once(monkeypatch):
     assert disk.poll(q=0.0, drive_counts=1000, state=State.MOVING) == [MOVING]
     assert disk.poll(q=math.nan, state=State.READY) == []
     assert disk.poll(q=0.0) == [HELD]
+    assert disk.poll(state=State.STOPPING) == []
+    assert disk.poll(drive_counts=1100) == [MOVING]
 
 
 def test_a_long_scan_saves_one_every_two_seconds_at_most(monkeypatch):

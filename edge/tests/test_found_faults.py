@@ -410,3 +410,16 @@ def test_a_jammed_leg_that_comes_free_during_a_reset_joins_the_others(tmp_path):
         p.client.finish()
         p.sleep(0.5)
         assert p.client.move({"roll": 0.1}).ok
+
+
+def test_a_drive_that_falls_silent_at_rest_keeps_its_place_through_the_stop_and_a_restart(tmp_path):
+    with Installation(tmp_path, period_ms=20) as p:
+        p.client.enable()
+        p.sleep(0.2)
+        p.sim.inject(0, "silent", seconds=1)
+        p.sleep(0.6)
+        p.stop()
+        p.sim.inject(0, "jump", amount=2)
+        p.sleep(1)
+        p.start()
+        assert p.cycles(5).notice == Cause.CHANGED_UNSEEN

@@ -91,7 +91,8 @@ def test_the_range_of_good_steps(sign, prepare, keys, least, most):
         (0, 1, 755, 1245),  # it took 1 ms, as exactly as any other
         (1, 3, 585, 1805),  # 2 to 4 ms
         (1, 2, 495, 2465),  # 1 to 3 ms
-        (1, 1, 765, 1277),  # 0 to 2 ms, and so the two steps together took 10 to 12
+        (2, 3, 638, 1485),  # 1 to 5 ms, and so the two steps together took 11 to 15
+        (1, 1, 765, 1277),  # 0 to 2 ms, and together 10 to 12
     ],
 )
 def test_a_step_that_shows_no_speed_is_taken_with_the_one_before(wait_ms, ms, least, most):

@@ -18,7 +18,7 @@ from poseloop_edge.site import Site
 log = logging.getLogger("poseloop")
 
 _POLL_S = 0.05
-_IN_MOTION = State.MOVING, State.STREAMING, State.HOMING, State.STOPPING
+_IN_MOTION = State.MOVING, State.STREAMING, State.HOMING
 
 # A scan would wear a flash disk out. So once these spare saves are used up, a place of rest waits its turn.
 _BETWEEN_RESTS_NS = 1_800_000_000
@@ -107,7 +107,8 @@ class SavedState:
             return replace(new, count=old.count if unread and old.doubts & STRANDED else count)
         if new.zero is None and not new.holding:
             return new  # its count is free to change
-        if int(record["state"]) in _IN_MOTION:
+        state = int(record["state"])  # a fault or an exit stops a platform that is at rest, too
+        if state in _IN_MOTION or (state == State.STOPPING and count != old.count):
             return replace(new, moving=True)
         if unread:
             return replace(new, count=old.count, moving=old.moving)
