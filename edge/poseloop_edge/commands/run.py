@@ -44,6 +44,8 @@ def run(bundle: Path, /, *, site: Path) -> None:
     # Imported after the fork: control has no use for them, and connects to the drives meanwhile.
     import asyncio
 
+    import tomlkit  # noqa: F401  or the first save would hold up the first replies
+
     from poseloop_edge.service.core import Service
     from poseloop_edge.service_process import serve
 
