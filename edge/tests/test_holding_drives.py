@@ -135,3 +135,20 @@ def test_a_leg_that_was_jammed_does_not_leap_once_freed(start, way_out, springs)
     bench.do(way_out, 1.0 if way_out == Code.JOG else bench.q[2], actuator=3)
     assert bench.sup.state == State.READY and bench.rates(bench.truth, 1).max() < 12
     bench.do(Code.MOVE)
+
+
+def test_nor_does_it_when_homed_by_a_copy_of_the_first_releases_generic_profile(start, tmp_path):
+    """That one lifts the halt before it starts homing. The leg's old target is above it, and home below."""
+    profile = tmp_path / "mine.toml"
+    home = "[{ address = 10, values = [1] }, { address = 10, values = [9] }]"
+    profile.write_text(f'based_on = "generic"\n[writes]\nhome = {home}\n')
+    bench = start(limits=FAST, sim={"profile": str(profile), "model": "generic"}).ready()
+    bench.do(Code.MOVE, 0, 0, 10)
+    bench.sim.inject(2, "stall")
+    bench.attempt(Code.MOVE, 0, 0, 100)
+    bench.do(Code.RESET)
+    bench.motors[2].stalled, bench.hold = False, True
+    bench.forget()
+    bench.do(Code.HOME, actuator=3)
+    assert np.diff(bench.truth, axis=0)[:, 2].max() < 0.002
+    assert bench.sup.state == State.READY

@@ -97,6 +97,11 @@ class Writes(Section, frozen=True):
             raise ValueError("stream is sent every period, so it cannot wait")
         msgspec.structs.force_setattr(self, "enable", _keeping_torque(self.enable))
 
+    def home_from_halt(self) -> Steps:
+        """`home`, for a drive whose target may be far away. It would leap to that if `home` began by enabling."""
+        enables_first = len(self.home) > 1 and self.home[:1] == self.enable[-1:]
+        return self.halt + self.home[1:] if enables_first else self.home
+
     def steps(self) -> list[Step]:
         return [step for name in SEQUENCES for step in getattr(self, name)]
 

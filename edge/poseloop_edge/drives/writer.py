@@ -85,7 +85,8 @@ class Writer:
 
         Unless the drive is known to be `at_reading`, it keeps the target that it has.
         """
-        steps = getattr(self._profile.writes, action)
+        writes = self._profile.writes
+        steps = writes.home_from_halt() if action == HOME and not at_reading else getattr(writes, action)
         if action == DISABLE and not self._reports_enabled:
             self.enabled = True  # An earlier run may have left it with torque.
         other = "disabled" if self.enabled else "enabled"
