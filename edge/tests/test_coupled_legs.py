@@ -94,6 +94,16 @@ def test_a_jam_stops_all_four_within_a_few_periods_and_one_command_mends_it(star
     bench.do(Code.MOVE, *bench.rig.home)
 
 
+@pytest.mark.parametrize("after_s", [0.38, 0.42])
+def test_a_leg_that_jams_as_a_move_ends_is_named_and_not_one_that_catches_up(start, after_s):
+    bench = start("sg3", period_ms=20, sim={"lag_ms": 30}).ready()
+    move = bench.send(Code.MOVE_BY, 0, 0, 0, 1, 0, 0)
+    bench.run(after_s)
+    bench.sim.inject(1, "stall")
+    bench.finish(move)
+    assert (move.cause, move.subject) == (Cause.LEGS_FIGHT, 2)
+
+
 def test_recovery_cannot_make_a_jam_worse_and_another_leg_can_relieve_it(start):
     bench = jammed(start, 0, (0, 0, 25), 0.3)
     worst, bench.hold = strain(bench).max(), True

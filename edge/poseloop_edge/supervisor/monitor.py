@@ -93,8 +93,8 @@ class Monitor:
         agreed: tuple[list[float], list[float]],
         needs_pose: bool,
     ) -> Refusal | None:
-        asked = [now - then for now, then in zip(expected, agreed[1], strict=True)]
-        undone = [due - (now - then) for due, now, then in zip(asked, self._health.q, agreed[0], strict=True)]
+        q, began, window = self._health.q, agreed[0], self._in_position
+        undone = [expected[i] - agreed[1][i] - (q[i] - began[i]) for i in range(len(q))]
         strain, group = max(
             [(abs(sum([w * undone[i] for i, w in each.weights.items()])), each) for each in self._groups]
         )
@@ -103,9 +103,12 @@ class Monitor:
             self._health.excuse_pose()
             return None
         lasting = needs_pose and self._health.pose_trouble() is not None
-        # The one to blame has left the largest part of its own travel undone.
-        _, index = max([(abs(undone[i]) / (abs(asked[i]) + self._in_position[i]), i) for i in group.weights])
-        if lasting or (strain > before > 0 and strain > self._in_position[index]):
+        # The one to blame has the largest part of its own way still to go. That way starts at its reading, not
+        # at its set-point: as a move ends, sound legs make up their lag, and so go further than they are asked.
+        _, index = max(
+            [(abs(expected[i] - q[i]) / (abs(expected[i] - began[i]) + window[i]), i) for i in group.weights]
+        )
+        if lasting or (strain > before > 0 and strain > window[index]):
             return Refusal(Cause.LEGS_FIGHT, index + 1, group.allowed)
         return None
 
