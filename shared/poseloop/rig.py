@@ -15,7 +15,7 @@ from poseloop.files import StrPath, load_toml, write_atomic
 from poseloop.mechanisms import MECHANISMS, Mechanism
 from poseloop.parts import MM_PER_UNIT
 from poseloop.rotations import DEGREE
-from poseloop.transforms import PoseLike, matrices_of, poses_of, shaped
+from poseloop.transforms import PoseLike, matrices_of, poses_of, shaped, side_by_side
 from poseloop.volume import volume_within
 
 if TYPE_CHECKING:
@@ -116,13 +116,14 @@ class Rig(RigDescription, frozen=True, kw_only=True):
 
     def actuator_rates(self, pose: PoseLike, pose_rates: ArrayLike, lift: ArrayLike | None = None) -> Floats:
         """(m,) or (n, m), from the rates of x y z roll pitch yaw. A hybrid's lift is held."""
-        rates = shaped(pose_rates, "rates", (6,))
-        return np.asarray(np.vecdot(self.jacobian(pose, lift), rates[..., None, :]))
+        poses, rates = side_by_side(pose=(self.pose(pose), (6,)), pose_rates=(pose_rates, (6,)))
+        return np.asarray(np.vecdot(self.jacobian(poses, lift), rates[..., None, :]))
 
     def pose_rates(self, pose: PoseLike, actuator_rates: ArrayLike, lift: ArrayLike | None = None) -> Floats:
         """(6,) or (n, 6): the rates of x y z roll pitch yaw. A hybrid's four legs count by least squares."""
-        rates = shaped(actuator_rates, "rates", (len(self.actuators),))
-        slopes = self._where_reached(self.mechanism.forward_jacobian, pose, lift)
+        each = (len(self.actuators),)
+        poses, rates = side_by_side(pose=(self.pose(pose), (6,)), actuator_rates=(actuator_rates, each))
+        slopes = self._where_reached(self.mechanism.forward_jacobian, poses, lift)
         return np.asarray(np.vecdot(slopes, rates[..., None, :]))
 
     def actuator_forces(
@@ -142,12 +143,19 @@ class Rig(RigDescription, frozen=True, kw_only=True):
         too. It, `torque` in N m and `gravity` in m/s^2 are in the base's axes. Links weigh nothing.
         """
         metres = MM_PER_UNIT[self.unit] / 1000
-        weight = shaped(mass, "mass", ())[..., None] * shaped(gravity, "gravity", (3,))
-        pull = shaped(force, "force", (3,)) + weight
+        pose, masses, centres, forces, torques, down = side_by_side(
+            pose=(self.pose(pose), (6,)),
+            mass=(mass, ()),
+            centre=(centre, (3,)),
+            force=(force, (3,)),
+            torque=(torque, (3,)),
+            gravity=(gravity, (3,)),
+        )
+        pull = forces + masses[..., None] * down
 
         def holding(poses: Floats, q: Floats) -> Floats:
-            arm = np.vecdot(self.mechanism.turns(poses), shaped(centre, "centre", (3,))[..., None, :])
-            turning = np.cross(arm, pull) + shaped(torque, "torque", (3,)) / metres
+            arm = np.vecdot(self.mechanism.turns(poses), centres[..., None, :])
+            turning = np.cross(arm, pull) + torques / metres
             return self.mechanism.holding_forces(poses, q, np.broadcast_to(pull, turning.shape), turning)
 
         per_unit = [metres / DEGREE if unit == "deg" else 1.0 for unit in self.actuator_units]

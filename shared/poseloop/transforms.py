@@ -33,6 +33,16 @@ def shaped(given: ArrayLike, name: str, *shapes: tuple[int, ...], advice: str = 
     return values
 
 
+def side_by_side(**given: tuple[ArrayLike, tuple[int, ...]]) -> list[Floats]:
+    """Arguments that are each one value of its shape, or a row of that for each pose."""
+    arrays = {name: shaped(values, name, shape) for name, (values, shape) in given.items()}
+    rows = {name: len(array) for name, array in arrays.items() if array.shape != given[name][1]}
+    if len(set(rows.values())) > 1:
+        counts = ", ".join(f"{name} has {count}" for name, count in rows.items())
+        raise InputError(f"the numbers of rows differ: {counts}; give one value, or one for each pose")
+    return list(arrays.values())
+
+
 def matrices_of(poses: Floats, order: str) -> Floats:
     """(..., 4, 4) from (..., 6)."""
     matrices = np.zeros((*poses.shape[:-1], 4, 4))
@@ -46,7 +56,7 @@ def poses_of(given: PoseLike, position: ArrayLike | None, order: str, near: Floa
     """(6,) or (n, 6), from a PoseLike, or from a rotation with its position. A NaN stays one."""
     numbers = given.as_matrix() if hasattr(given, "as_matrix") else given
     if position is not None:
-        turns, origins = shaped(numbers, "a rotation", (3, 3)), shaped(position, "position", (3,))
+        turns, origins = side_by_side(rotation=(numbers, (3, 3)), position=(position, (3,)))
     else:
         advice = "; a rotation needs a position, as in rig.pose(rotation, position)"
         values = shaped(numbers, "a pose", (6,), (4, 4), advice=advice * (numbers is not given))

@@ -59,6 +59,25 @@ def test_each_pose_may_have_its_own_mass():
     np.testing.assert_allclose(RIG.actuator_forces([RIG.home] * 3, masses), np.outer(masses, for_one_kg))
 
 
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        ("actuator_rates", {"pose_rates": np.zeros((2, 6))}, "pose has 3, pose_rates has 2"),
+        ("pose_rates", {"actuator_rates": np.zeros((1, 6))}, "pose has 3, actuator_rates has 1"),
+        ("actuator_forces", {"mass": [1, 2]}, "pose has 3, mass has 2"),
+        ("actuator_forces", {"mass": [1, 2, 3], "torque": np.zeros((4, 3))}, "mass has 3, torque has 4"),
+    ],
+)
+def test_arguments_with_different_numbers_of_rows_are_named(method, arguments, message):
+    with pytest.raises(InputError, match=message):
+        getattr(Rig.load("ybt6-250"), method)(np.zeros((3, 6)), **arguments)
+
+
+def test_so_are_rotations_and_their_positions():
+    with pytest.raises(InputError, match="rotation has 3, position has 2"):
+        Rig.load("ybt6-250").pose(Rotation.identity(3), np.zeros((2, 3)))
+
+
 def test_legs_that_cannot_hold_a_load_have_no_forces():
     upright = [msgspec.structs.replace(leg, base=(*leg.platform[:2], -1000.0)) for leg in RIG.legs]
     assert np.isnan(RIG.with_actuators(upright).actuator_forces(RIG.home, force=[1, 0, 0])).all()
