@@ -79,15 +79,19 @@ def generate(name: str, text: str) -> Path:
 def kernel_extensions() -> list[Extension]:
     found = []
     for name, (width, flags) in INSTRUCTION_SETS.items():
-        for form, slots, lanes in (("single", width, 1), ("batch", 1, width)):
-            source = generate(f"build/kernel/{form}_{name}.pyx", to_cython.solver_module(slots, lanes))
+        for form, module, slots, lanes, bits in (
+            ("single", to_cython.solver_module, width, 1, 64),
+            ("batch", to_cython.solver_module, 1, width, 64),
+            ("draft", to_cython.draft_module, 1, 2 * width, 32),
+        ):
+            source = generate(f"build/kernel/{form}_{name}.pyx", module(slots, lanes))
             found.append(
                 Extension(
                     f"poseloop.compiled.{source.stem}",
                     [str(source)],
                     include_dirs=["shared/poseloop/compiled"],
                     depends=["shared/poseloop/compiled/num.h"],
-                    define_macros=[("SLOTS", str(slots)), ("LANES", str(lanes))],
+                    define_macros=[("SLOTS", str(slots)), ("LANES", str(lanes)), ("PRECISION", str(bits))],
                     extra_compile_args=[*(CHECKED_FLAGS if CHECKED else KERNEL_FLAGS), *flags],
                     extra_link_args=SANITIZERS if CHECKED else [],
                 )

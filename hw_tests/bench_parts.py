@@ -61,7 +61,7 @@ def compare_cold(trained: Bundle, work: Workload) -> None:
 
 def compare_starts(trained: Bundle, work: Workload) -> None:
     linear = trained.changed({name: 0 * trained.tables[name] for name in ("ar", "ma")})
-    simd, single, _ = entry_points()
+    simd, single, *_ = entry_points()
     doubles_per_part = (6 if simd == "baseline" else 8) / PARTS
     starts = {
         "ARMA": (trained, tracking.NEXT),

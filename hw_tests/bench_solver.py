@@ -1,6 +1,8 @@
 """Times poseloop beside CasADi, LinuxCNC's genhexkins, NumPy and SciPy, on one core, checking every answer.
 
 Usage: python hw_tests/bench_solver.py [RIG ...]
+
+POSELOOP_SIMD=avx2 times the AVX2 build on a CPU that has AVX-512. CasADi's C still gets all that the CPU has.
 """
 
 import subprocess

@@ -47,7 +47,11 @@ def faulty(tmp_path_factory):
         patch.chdir(ROOT)
         setup = runpy.run_path("setup.py")
     includes = [f"-I{ROOT}/shared/poseloop/compiled", f"-I{sysconfig.get_path('include')}"]
-    flags = [*setup["CHECKED_FLAGS"], *includes, *shlex.split("-DSLOTS=2 -DLANES=1 -shared -fPIC")]
+    flags = [
+        *setup["CHECKED_FLAGS"],
+        *includes,
+        *shlex.split("-DSLOTS=2 -DLANES=1 -DPRECISION=64 -shared -fPIC"),
+    ]
     subprocess.run(
         [sys.executable, "-m", "cython", "-3", f"-I{ROOT}/shared", "faulty.pyx"], cwd=folder, check=True
     )

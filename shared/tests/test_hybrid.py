@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import reference
-from cases import BUILDS, altered, in_counts, solver_for, workspace
+from cases import BUILDS, altered, in_counts, sines, solver_for, workspace
 from poseloop import Solver, Status
 from poseloop.errors import InputError
 
@@ -88,6 +88,14 @@ def test_every_actuator_is_checked(solver, actuator):
     q[:3, actuator] = np.nan, np.inf, solver.rig.strokes[actuator, 1] + 0.1
     wanted = [Status.BAD_INPUT, Status.BAD_INPUT, Status.OUT_OF_STROKE, Status.OK]
     assert solver.solve(q).status[:4].tolist() == [solver.solve(row).status for row in q[:4]] == wanted
+
+
+def test_encoder_noise_costs_a_tracker_no_second_step_even_after_a_bad_sample(solver):
+    q = in_counts(solver.rig, sines(solver.rig, 300, step=0.002)[1])
+    q[100, 5] = np.nan
+    result = solver.tracker().run(q)
+    assert result.ok.sum() == 299 and result.iterations[110:].mean() < 1.1
+    np.testing.assert_allclose(result.pose, solver.solve(q).pose, atol=1e-7)
 
 
 def test_the_inverse_takes_the_lift():

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import reference
-from cases import BUILDS, RIGS, altered, sines, solver_for, workspace
+from cases import BUILDS, HEXAPODS, RIGS, altered, sines, solver_for, workspace
 from poseloop import Solver
-from poseloop.kernel import layout, matrix, newton, num, rods, rows, trig
+from poseloop.compiled.native import Kernel
+from poseloop.kernel import layout, matrix, network, newton, num, rods, rows, trig
 from poseloop.loading import build_model
 
 PAPER_FACTORS = {
@@ -139,3 +140,41 @@ def test_the_trackers_state_holds_all_that_it_keeps():
     from poseloop.kernel import tracking
 
     assert tracking.END == rows.STATE_SIZE == layout.STATE_VECTORS * num.PARTS
+
+
+@pytest.mark.parametrize("name", HEXAPODS)
+def test_single_precision_moves_a_jacobian_by_less_than_a_draft_allows(name):
+    solver = solver_for(name)
+    model, order = np.array(build_model(solver.bundle)), solver.bundle.description["order"]
+    assert model[layout.DRAFT_STEPS] > 0
+
+    def jacobian(kind, q, x):
+        placed, found = num.blank(rods.RODS_SIZE), num.blank(36)
+        rods.place_rods(model.astype(kind), q.astype(kind), placed)
+        rods.linearise(placed, x.astype(kind), found)
+        return np.array(found)
+
+    for q in workspace(solver.rig, 20)[1][:, order]:
+        x = num.blank(6)
+        network.guess_hexapod(model, q, x)
+        x = np.float32(x)
+        moved = np.linalg.norm(jacobian(np.float32, q, x) - jacobian(np.float64, q, x))
+        assert 1e-8 < moved < model[layout.DRAFT_ROUNDING] / 2
+
+
+@pytest.mark.parametrize("simd", BUILDS)
+@pytest.mark.parametrize("name", ["ybt6-250", "nichub-cranks", "rubin-camera"])
+def test_a_draft_gives_up_its_rounding_and_a_useless_one_costs_only_steps(name, simd):
+    bundle = solver_for(name).bundle
+    poses, q = workspace(bundle.rig, 500)
+    model = np.array(build_model(bundle))
+    drafted = Kernel(model, simd).solve(q)
+
+    model[layout.DRAFT_ROUNDING] *= 2
+    assert np.all(Kernel(model, simd).solve(q).error_bound >= drafted.error_bound)
+    assert Kernel(model, simd).solve(q).error_bound.sum() > drafted.error_bound.sum()
+
+    model[layout.DRAFT_ROUNDING] = 1e3
+    for result in (drafted, Kernel(model, simd).solve(q)):
+        assert result.ok.all()
+        np.testing.assert_allclose(result.pose, poses, atol=1e-6)

@@ -1,4 +1,5 @@
 import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -57,7 +58,7 @@ def test_a_row_does_not_depend_on_its_neighbours(name, simd):
         np.testing.assert_array_equal(getattr(straight, field)[order], getattr(shuffled, field))
 
 
-@pytest.mark.parametrize("rows", [0, 1, 2, 7, 8, 9, 17, 65, 50_001])
+@pytest.mark.parametrize("rows", [0, 1, 2, 7, 8, 9, 15, 16, 17, 65, 385, 50_001])
 def test_every_batch_size(rows):
     solver = solver_for("ybt6-250")
     poses, q = (part[:rows] for part in workspace(solver.rig, rows + 1))
@@ -208,6 +209,30 @@ def test_results_are_not_reused():
     tracker = solver.tracker()
     kept = [[call(row).pose for row in q] for call in (solver.solve, tracker.step)]
     np.testing.assert_allclose(kept, [poses, poses], atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda pose: pose[3:],
+        memoryview,
+        weakref.ref,
+        lambda pose: pose.setflags(write=False),
+        lambda pose: pose.resize(2, refcheck=False),
+        lambda pose: pose.resize((2, 3), refcheck=False),
+        lambda pose: pose.__setstate__(np.zeros(6, np.int8).__reduce__()[2]),
+    ],
+)
+def test_a_dropped_pose_is_used_again_only_if_nobody_can_tell(spoil):
+    solver = solver_for("ybt6-250")
+    poses, q = workspace(solver.rig, 20)
+    kept = spoil(solver.solve(q[0]).pose)
+    for row, pose in zip(q[1:], poses[1:], strict=True):
+        found = solver.solve(row).pose
+        assert found.flags.writeable and not weakref.getweakrefs(found)
+        np.testing.assert_allclose(found, pose, atol=1e-7, strict=True)
+    if isinstance(kept, np.ndarray | memoryview):
+        np.testing.assert_allclose(kept[-3:], poses[0, 3:], atol=1e-7)
 
 
 def test_threads_and_processes_can_share_a_solver():

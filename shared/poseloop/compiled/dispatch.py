@@ -15,18 +15,18 @@ PARALLEL_ROWS = 3 * _SHARE_ROWS
 
 
 @cache
-def entry_points(simd: str | None = None) -> tuple[str, object, object]:
-    """The name of the fastest instruction set, or of the one asked for, and its single and batch builds."""
+def entry_points(simd: str | None = None) -> tuple[str, object, object, object]:
+    """The name of the fastest instruction set, or of the one asked for, and its single, batch and draft builds."""
     available = instruction_sets()
     name = simd or os.environ.get("POSELOOP_SIMD") or available[0]
     if name not in available:
         raise InputError(
             f"this CPU cannot run the {name} kernel; POSELOOP_SIMD may be {', '.join(available)}"
         )
-    single, batch = (
-        import_module(f"poseloop.compiled.{form}_{name}").entries for form in ("single", "batch")
+    single, batch, draft = (
+        import_module(f"poseloop.compiled.{form}_{name}").entries for form in ("single", "batch", "draft")
     )
-    return name, single, batch
+    return name, single, batch, draft
 
 
 def on_all_cores(work: Callable[[int, int], None], rows: int) -> None:

@@ -5,9 +5,11 @@
 cimport cython
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
 
-from poseloop.compiled.rows cimport AnswerArrays, Entries
+from poseloop.compiled.rows cimport AnswerArrays, DraftRows, Entries
 
 import numpy as np
 
@@ -25,6 +27,7 @@ cdef enum:
 
 cdef enum Job:
     SOLVE
+    SOLVE_DRAFTED
     GUESS
     INVERT
 
@@ -49,13 +52,16 @@ cdef class Model:
     cdef const double* table
     cdef Entries* single
     cdef Entries* batch
+    cdef DraftRows draft
+    cdef const float* draft_table
     cdef Py_ssize_t width
     cdef readonly str simd
 
     def __init__(self, model, simd=None):
-        self.simd, single, batch = entry_points(simd)
+        self.simd, single, batch, draft = entry_points(simd)
         self.single = <Entries*>PyCapsule_GetPointer(single, NULL)
         self.batch = <Entries*>PyCapsule_GetPointer(batch, NULL)
+        self.draft = <DraftRows>PyCapsule_GetPointer(draft, NULL)
         self.storage = aligned_zeros(len(model))
         self.storage[:] = model
         self.table = doubles(self.storage)
@@ -64,13 +70,15 @@ cdef class Model:
     cdef void call(self, Entries* build, Task* task, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         if task.job == SOLVE:
             build.solve_rows(self.table, task.inputs, start, stop, task.answers)
+        elif task.job == SOLVE_DRAFTED:
+            build.solve_drafted(self.table, self.draft, self.draft_table, task.inputs, start, stop, task.answers)
         elif task.job == GUESS:
             build.guess_rows(self.table, task.inputs, start, stop, task.outputs)
         else:
             build.inverse_rows(self.table, task.inputs, task.lifts, start, stop, task.outputs)
 
     cdef void work(self, Task* task, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t lanes = self.batch.lanes
+        cdef Py_ssize_t lanes = self.batch.lanes * (2 if task.job == SOLVE_DRAFTED else 1)
         cdef Py_ssize_t left_over = (stop - start) % lanes
         if stop - start < lanes:
             self.call(self.single, task, start, stop)
@@ -142,10 +150,16 @@ cdef class Kernel(Model):
     """Forward kinematics, behind Solver."""
 
     cdef bint with_notes
+    cdef cnp.ndarray draft_storage
 
     def __init__(self, model, simd=None, with_notes=False):
         Model.__init__(self, model, simd)
         self.with_notes = with_notes or self.width > 6
+        # Training counts work and steps in its notes, and must count those that every build takes.
+        if model[layout.DRAFT_STEPS] and not with_notes:
+            with np.errstate(over="ignore"):
+                self.draft_storage = self.storage.astype(np.float32)
+            self.draft_table = <float*>cnp.PyArray_DATA(self.draft_storage)
 
     def solve(self, q):
         """Solve one row of actuator values (m,), or independent rows (n, m)."""
@@ -159,6 +173,8 @@ cdef class Kernel(Model):
         else:
             result = many_results(cnp.PyArray_DIM(rows, 0), self.with_notes)
             task = Task(SOLVE, doubles(rows), NULL, NULL, &result.out)
+            if self.draft_table and cnp.PyArray_DIM(rows, 0) >= 2 * self.batch.lanes:
+                task.job = SOLVE_DRAFTED
             self.run(&task, cnp.PyArray_DIM(rows, 0))
         return result
 

@@ -1,27 +1,49 @@
-/* The compiled form of num.py, which documents each name. The build defines SLOTS and LANES. */
+/* The compiled form of num.py, which documents each name. The build defines SLOTS, LANES and PRECISION, in bits. */
 #include <stddef.h>
 #include <stdint.h>
 
 #define WIDTH (SLOTS * LANES)
+#define BITS (PRECISION * WIDTH)
 #define PRIMITIVE static inline __attribute__((always_inline))
 
-typedef double real __attribute__((vector_size(8 * WIDTH)));
-typedef double unaligned __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
-typedef int64_t bits __attribute__((vector_size(8 * WIDTH)));
+#if PRECISION == 64
+typedef double scalar;
+typedef int64_t word;
+#define X86_TYPE(name, rest) name##_pd##rest
+#define ARM(name) name##_f64
+#define NO_FRACTION 0x1.8p52
+#else
+typedef float scalar;
+typedef int32_t word;
+#define X86_TYPE(name, rest) name##_ps##rest
+#define ARM(name) name##_f32
+#define NO_FRACTION 0x1.8p23f
+#endif
 
-#if WIDTH == 8
+typedef scalar real __attribute__((vector_size(BITS / 8)));
+typedef scalar unaligned __attribute__((vector_size(BITS / 8), aligned(8), may_alias));
+typedef word bits __attribute__((vector_size(BITS / 8)));
+
+#if BITS == 512
+#define X86(name) X86_TYPE(_mm512_##name, )
+#elif BITS == 256
+#define X86(name) X86_TYPE(_mm256_##name, )
+#else
+#define X86(name) X86_TYPE(_mm_##name, )
+#endif
+
+#if WIDTH == 16
+#define EACH(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#elif WIDTH == 8
 #define EACH(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
-#define X86(name) _mm512_##name##_pd
 #elif WIDTH == 4
 #define EACH(f) f(0), f(1), f(2), f(3)
-#define X86(name) _mm256_##name##_pd
 #else
 #define EACH(f) f(0), f(1)
-#define X86(name) _mm_##name##_pd
 #endif
 #define POSITION(i) i
 
-PRIMITIVE real splat(double value) { return value - (real){0}; }
+PRIMITIVE real splat(scalar value) { return value - (real){0}; }
 PRIMITIVE real blend(bits mask, real then, real otherwise) {
     return (real)((mask & (bits)then) | (~mask & (bits)otherwise));
 }
@@ -31,26 +53,28 @@ PRIMITIVE real blend(bits mask, real then, real otherwise) {
 #define larger X86(max)
 #define smaller X86(min)
 #define square_root X86(sqrt)
-#if WIDTH == 8
-#define any_less(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ) != 0)
-#define if_less(a, b, then, otherwise) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), otherwise, then)
+#if BITS == 512
+#define LESS(a, b) X86_TYPE(_mm512_cmp, _mask)(a, b, _CMP_LT_OQ)
+#define any_less(a, b) (LESS(a, b) != 0)
+#define if_less(a, b, then, otherwise) X86(mask_blend)(LESS(a, b), otherwise, then)
 #else
 #define any_less(a, b) (X86(movemask)((real)((a) < (b))) != 0)
-#if WIDTH == 4
-#define if_less(a, b, then, otherwise) _mm256_blendv_pd(otherwise, then, _mm256_cmp_pd(a, b, _CMP_LT_OQ))
+#if BITS == 256
+#define if_less(a, b, then, otherwise) X86(blendv)(otherwise, then, X86(cmp)(a, b, _CMP_LT_OQ))
 #endif
 #endif
 #elif defined(__aarch64__)
 #include <arm_neon.h>
-#define larger vmaxq_f64
-#define smaller vminq_f64
-#define square_root vsqrtq_f64
+#define larger ARM(vmaxq)
+#define smaller ARM(vminq)
+#define square_root ARM(vsqrtq)
 #define any_less(a, b) (vmaxvq_u32((uint32x4_t)((a) < (b))) != 0)
 #else
 #define larger(a, b) blend((a) > (b), a, b)
 #define smaller(a, b) blend((a) < (b), a, b)
-#define square_root(a) ((real){__builtin_sqrt((a)[0]), __builtin_sqrt((a)[1])})
-#define any_less(a, b) ((a)[0] < (b)[0] || (a)[1] < (b)[1])
+#define ROOT(i) __builtin_sqrt(value[i])
+PRIMITIVE real square_root(real value) { return (real){EACH(ROOT)}; }
+PRIMITIVE int any_less(real a, real b) { return __builtin_memcmp((bits[]){a < b}, (bits[]){{0}}, sizeof a) != 0; }
 #endif
 
 #ifndef if_less
@@ -59,9 +83,8 @@ PRIMITIVE real blend(bits mask, real then, real otherwise) {
 
 #define whole(value) ((ptrdiff_t)(value))
 #define divide(a, b) ((a) / (b))
-#define absolute(value) ((real)((bits)(value) & INT64_MAX))
-/* Adding 1.5 * 2^52 leaves no room for a fraction. */
-#define nearest(value) (((value) + 0x1.8p52) - 0x1.8p52)
+#define absolute(value) ((real)((bits)(value) & ~(bits)splat(-0.0)))
+#define nearest(value) (((value) + NO_FRACTION) - NO_FRACTION)
 
 #if LANES > 1
 
@@ -72,15 +95,37 @@ PRIMITIVE real blend(bits mask, real then, real otherwise) {
 #define sum_six(v) ((v[0] + v[1]) + (v[2] + v[3]) + (v[4] + v[5]))
 #define max_six(v) larger(larger(larger(v[0], v[1]), larger(v[2], v[3])), larger(v[4], v[5]))
 
+/* Rows are touched in bursts, which the CPU does not foresee. Each column fetches its share of some later ones. */
+PRIMITIVE void foresee(const double *values, size_t index, size_t stride) {
+    for (int line = 0; line < LANES; line += 8)
+        __builtin_prefetch(values + index + (4 * stride + index % stride) * LANES + line);
+}
+
 PRIMITIVE real gather(const double *values, ptrdiff_t index, ptrdiff_t stride) {
 #define ROW(i) values[index + i * stride]
-    return (real){EACH(ROW)};
+    foresee(values, index, stride);
+    typedef double doubles __attribute__((vector_size(8 * WIDTH)));
+    return __builtin_convertvector((doubles){EACH(ROW)}, real);
+}
+
+PRIMITIVE real widen(const float *values, ptrdiff_t half, ptrdiff_t entry) {
+    values += half * LANES;
+    values += 2 * LANES * entry;
+#if PRECISION == 64 && BITS == 512
+    return _mm512_cvtps_pd(_mm256_loadu_ps(values));
+#elif PRECISION == 64 && BITS == 256
+    return _mm256_cvtps_pd(_mm_loadu_ps(values));
+#else
+#define ENTRY(i) values[i]
+    return (real){EACH(ENTRY)};
+#endif
 }
 
 #else
 
 #define load(model, offset, part) ((real) * (const unaligned *)((model) + (offset) + (part) * SLOTS))
 #define gather(values, index, stride) splat((values)[index])
+#define foresee(values, index, stride)
 #define while_less(a, b, new, old) (new)
 
 #if SLOTS == 8
@@ -100,31 +145,23 @@ PRIMITIVE void put(real *array, ptrdiff_t start, size_t entry, real value) {
     *part = CHOOSE(entry % SLOTS, value, *part);
 }
 
-/* A six-vector's seventh and eighth slots hold anything, so the first shuffle leaves them out. */
 #ifdef __clang__
 #define SHUFFLE __builtin_shufflevector
 #else
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (bits){__VA_ARGS__})
 #endif
+/* One of a six-vector's three pairs, all across a register. Its seventh and eighth slots hold anything. */
+#define PAIR(v, k) SHUFFLE(v[2 * k / SLOTS], v[2 * k / SLOTS], EACH(IN_PAIR_##k))
+#define IN_PAIR_0(i) i % 2
+#define IN_PAIR_1(i) (2 + i % 2) % SLOTS
+#define IN_PAIR_2(i) (4 + i % 2) % SLOTS
+#define PARTNER(i) i ^ 1
 #define ADD(a, b) ((a) + (b))
-#if SLOTS == 8
-#define REDUCE(op, v, neutral)                                         \
-    real r = SHUFFLE(v[0], neutral, 0, 1, 2, 3, 4, 5, 14, 15);         \
-    r = op(r, SHUFFLE(r, r, 4, 5, 6, 7, 0, 1, 2, 3));                  \
-    r = op(r, SHUFFLE(r, r, 2, 3, 0, 1, 6, 7, 4, 5));                  \
-    return op(r, SHUFFLE(r, r, 1, 0, 3, 2, 5, 4, 7, 6));
-#elif SLOTS == 4
-#define REDUCE(op, v, neutral)                                         \
-    real r = op(v[0], SHUFFLE(v[1], neutral, 0, 1, 6, 7));             \
-    r = op(r, SHUFFLE(r, r, 2, 3, 0, 1));                              \
-    return op(r, SHUFFLE(r, r, 1, 0, 3, 2));
-#else
-#define REDUCE(op, v, neutral)                                         \
-    real r = op(op(v[0], v[1]), v[2]);                                 \
-    return op(r, SHUFFLE(r, r, 1, 0));
-#endif
-PRIMITIVE real sum_six(const real *v) { REDUCE(ADD, v, splat(0)) }
-PRIMITIVE real max_six(const real *v) { REDUCE(larger, v, splat(-__builtin_inf())) }
+#define REDUCE(op, v)                                     \
+    real r = op(op(PAIR(v, 0), PAIR(v, 1)), PAIR(v, 2));  \
+    return op(r, SHUFFLE(r, r, EACH(PARTNER)));
+PRIMITIVE real sum_six(const real *v) { REDUCE(ADD, v) }
+PRIMITIVE real max_six(const real *v) { REDUCE(larger, v) }
 
 PRIMITIVE int six_less(const real *v, real limit) {
 #if SLOTS == 8
@@ -140,6 +177,7 @@ PRIMITIVE int six_less(const real *v, real limit) {
 #endif
 
 PRIMITIVE void scatter(double *values, ptrdiff_t index, ptrdiff_t stride, real value) {
+    foresee(values, index, stride);
     for (int lane = 0; lane < LANES; lane++) values[index + lane * stride] = value[lane];
 }
 PRIMITIVE void scatter_count(uint8_t *values, ptrdiff_t index, real value) {

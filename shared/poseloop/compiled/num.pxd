@@ -6,8 +6,9 @@ cdef extern from "num.h" nogil:
 
     real splat(double value)
     Py_ssize_t whole(double value)
-    real load(const double* model, Py_ssize_t offset, Py_ssize_t part)
+    real load(const void* model, Py_ssize_t offset, Py_ssize_t part)
     real gather(const double* values, Py_ssize_t index, Py_ssize_t stride)
+    real widen(const float* values, Py_ssize_t half, Py_ssize_t entry)
     void scatter(double* values, Py_ssize_t index, Py_ssize_t stride, real value)
     void scatter_count(unsigned char* values, Py_ssize_t index, real value)
     real at(real* array, Py_ssize_t start, Py_ssize_t entry)

@@ -6,13 +6,15 @@ from .matrix import copy, defect, distance, least_gain, multiply, polish, square
 from .newton import descend, finish
 from .num import PARTS, any_less, blank, real, reals, splat, table, whole
 from .rods import RODS_SIZE, evaluate, fit_within, linearise, place_rods
-from .tracking import GAIN, JACOBIAN, WHERE, recall, restart, settle
+from .tracking import GAIN, JACOBIAN, LAST, WHERE, recall, restart, settle
 from .verdict import is_ok
 
 # These decide only how loose a carried bound may get, and how quick a solve is.
 JUMP = 0.03  # a prediction with a larger residual is worse than the network's guess
 MOST_DEFECT = 0.1
 NEAR = 30.0  # within this many times the target, a residual needs no better inverse than the last
+ONE_STEP = 0.05  # one step is likely to do for a residual whose square is within this many times the target
+SLOW = 3e-3  # a way from one sample to the next that leaves the last inverse good for a first step
 FAR = 1e-4  # a residual that calls for a new inverse
 
 
@@ -23,6 +25,10 @@ def renew(state: reals, jacobian: reals) -> real:
     copy(jacobian, 0, state, JACOBIAN, 6 * PARTS)
     polish(state, remainder)
     return squared_norm(remainder)
+
+
+def is_slow(state: reals, x: reals) -> bool:
+    return any_less(distance(x, state, LAST, 1), splat(SLOW))
 
 
 def solve_warm(model: table, q: reals, x: reals, state: reals, pose: reals, report: reals) -> int:
@@ -49,6 +55,11 @@ def solve_warm(model: table, q: reals, x: reals, state: reals, pose: reals, repo
         carried = any_less(layout.KEPT * state[GAIN], gain)
         error = splat(0.0)
         if not carried:
+            # Encoder noise takes two steps in any case. The old inverse takes the first while the new is found.
+            if any_less(ONE_STEP * target, residual * residual) and is_slow(state, x):
+                multiply(state, errors, change)
+                residual = descend(rods, change, x, errors, target, residual)
+                steps += 1
             error = renew(state, jacobian)
         while True:
             multiply(state, errors, change)

@@ -48,7 +48,7 @@ CLASH_SIZE = 6
 
 def determinant(slopes: reals, a: int, b: int, c: int) -> real:
     """Of the three rows that start at a, b and c."""
-    total = splat(0.0)
+    total = splat(-0.0)
     for k in range(3):
         after = (k + 1) % 3
         before = (k + 2) % 3
@@ -64,11 +64,12 @@ def find_clash(slopes: reals, errors: reals, clash: reals) -> None:
     clash[1] = -determinant(slopes, 0, 8, 12)
     clash[2] = determinant(slopes, 0, 4, 12)
     clash[3] = -determinant(slopes, 0, 4, 8)
-    clash[VOLUME] = sqrt(dot_legs(clash, clash))
-    per_volume = divide(splat(1.0), clash[VOLUME])
+    squared = dot_legs(clash, clash)
+    clash[VOLUME] = sqrt(squared)
+    per_volume = clash[VOLUME] * divide(splat(1.0), squared)
+    clash[MISFIT] = dot_legs(clash, errors) * per_volume
     for k in range(4):
         clash[k] *= per_volume
-    clash[MISFIT] = dot_legs(clash, errors)
 
 
 def dot_legs(a: reals, b: reals) -> real:

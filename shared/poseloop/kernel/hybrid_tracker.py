@@ -6,11 +6,37 @@ its half. That needs no trigonometry, and no angle changes by more than its unkn
 
 from . import codes, layout
 from .hybrid import CLASH_SIZE, conclude_hybrid, determinant, find_errors, find_residual, solve_hybrid
-from .num import PARTS, any_less, at, blank, divide, put, real, reals, splat, table
+from .num import PARTS, absolute, any_less, at, blank, divide, load, put, real, reals, six_less, splat, table
 from .stages import ATTITUDE_SIZE, SLIDE_SLOPES, SLOPES_SIZE, set_attitude
 from .tracking import is_status, recall, restart, settle
 from .trig import cos, sin
 from .verdict import excess, is_ok
+
+# The state's first vectors, which only a hexapod's tracker has another use for.
+LAST_IMAGE = 0
+NEXT_IMAGE = PARTS
+
+MOST_BEND = 1e-3  # more is a jump or a bad sample
+
+
+def add_bend(model: table, state: reals, q: reals, x: reals) -> None:
+    """Add to a straight-line prediction what the new values show of its error, so that one step is enough.
+
+    Their image under FOLLOW is extended in the same way. What that misses, encoder noise included, x nearly does.
+    """
+    bend = blank(PARTS)
+    sizes = blank(PARTS)
+    for i in range(PARTS):
+        image = splat(-0.0)
+        for k in range(7):
+            image += q[k] * load(model, layout.FOLLOW + k * layout.ROW, i)
+        bend[i] = image - state[NEXT_IMAGE + i]
+        sizes[i] = absolute(bend[i])
+        state[NEXT_IMAGE + i] = 2.0 * image - state[LAST_IMAGE + i]
+        state[LAST_IMAGE + i] = image
+    if six_less(sizes, splat(MOST_BEND)):
+        for i in range(PARTS):
+            x[i] += bend[i]
 
 
 def to_unknowns(model: table, stage: reals, x: reals) -> None:
@@ -88,17 +114,18 @@ def solve_hybrid_warm(model: table, q: reals, x: reals, pose: reals, report: rea
     slopes = blank(SLOPES_SIZE)
     clash = blank(CLASH_SIZE)
     target = splat(model[layout.TARGET])
-    left = splat(1.0)  # the error that the last step is likely to have left
+    from_unknowns(model, x, stage, attitude)
+    find_errors(model, q, stage, attitude, errors, slopes)
     steps = 0
     while True:
+        left = least_squares_step(model, errors, slopes, x)  # the error that it is likely to have left
+        steps += 1
         from_unknowns(model, x, stage, attitude)
         find_errors(model, q, stage, attitude, errors, slopes)
         if steps == layout.WARM_STEPS or any_less(left, target):
             report[layout.RESIDUAL] = find_residual(model, errors, slopes, clash)
             if steps == layout.WARM_STEPS or any_less(report[layout.RESIDUAL], target):
                 break
-        left = least_squares_step(model, errors, slopes, x)
-        steps += 1
     report[layout.ITERATIONS] = splat(steps)
     conclude_hybrid(model, q, stage, attitude, slopes, clash, pose, report)
 
@@ -114,7 +141,9 @@ def hybrid_is_inside(model: table, pose: reals, report: reals) -> bool:
 def track_hybrid(model: table, state: reals, q: reals, pose: reals, report: reals) -> None:
     x = blank(PARTS)
     stage = blank(PARTS)
-    if recall(state, x):
+    predicted = recall(state, x)
+    add_bend(model, state, q, x)
+    if predicted:
         solve_hybrid_warm(model, q, x, pose, report)
         if settle(model, state, x, hybrid_is_inside(model, pose, report), pose, report):
             return

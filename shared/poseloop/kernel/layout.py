@@ -36,8 +36,12 @@ LEVER = 21
 BOUND_FLOOR = 22
 MAX_DISAGREEMENT = 23
 
+# A batch's draft in single precision: see draft.py.
+DRAFT_STEPS = 24  # 0 for no draft
+DRAFT_ROUNDING = 25  # the most that its rounding can add to a gain
+
 # The rig as its file gives it. Actuators are in ORDER.
-ORDER = 24
+ORDER = 32
 BASE = ORDER + ROW
 PLATFORM = BASE + 3 * ROW
 ARM = PLATFORM + 3 * ROW  # a crank at angle 0, or the direction of a rail or slide
@@ -63,6 +67,9 @@ SUM = SPAN + 3 * ROW  # platform joint + base joint
 ORIGIN = SUM + 3 * ROW  # the platform frame's origin
 HOME = ORIGIN + ROW
 HOME_QUATERNION = HOME + ROW
+
+# A hybrid has these seven vectors instead: how its tracker's unknowns follow each value, when it is level.
+FOLLOW = SPAN
 
 # What training found.
 FACTORS = HOME_QUATERNION + ROW

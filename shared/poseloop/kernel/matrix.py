@@ -47,11 +47,18 @@ def invert(matrix: reals, errors: reals, floor: real) -> None:
     clear the floor. The result is then the inverse of a nearby matrix: good enough to step with, and
     never trusted until `defect` has measured it.
     """
+    scale = splat(0.0)
+    below = splat(0.0)
     # One column at a time, so that it stays in registers: first up to its own pivot, then past it.
     for k in range(6):
-        for earlier in range(k):
+        for earlier in range(k - 1):
             eliminate(matrix, k, earlier)
         pivot = at(matrix, k * PARTS, k)
+        if k > 0:
+            # Each division waits for the one before, so the pivot is found ahead of its column.
+            pivot -= (at(matrix, k * PARTS, k - 1) * below) * scale
+            eliminate(matrix, k, k - 1)
+        below = at(matrix, k * PARTS, (k + 1) % 6)
         if any_less(absolute(pivot), floor):
             guard = 2.0 * floor + GUARD_GAIN * absolute(at(errors, 0, k))
             pivot = if_less(absolute(pivot), floor, pivot + guard, pivot)

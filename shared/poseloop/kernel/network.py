@@ -40,10 +40,13 @@ def start_sums(model: table, offset: int, sums: reals) -> int:
 def add_layer(model: table, offset: int, layer: reals, octets: int, sums: reals) -> int:
     """Add a hidden layer's weighted values to eight neurons. Return where the next weights start."""
     for octet in range(octets):
-        for k in range(8):
-            value = at(layer, octet * OCTET, k)
-            for i in range(OCTET):
-                sums[i] += value * load(model, offset + k * layout.ROW, i)
+        for i in range(OCTET):
+            # Two short chains finish sooner than one long one.
+            odd = splat(-0.0)
+            for k in range(0, 8, 2):
+                sums[i] += at(layer, octet * OCTET, k) * load(model, offset + k * layout.ROW, i)
+                odd += at(layer, octet * OCTET, k + 1) * load(model, offset + (k + 1) * layout.ROW, i)
+            sums[i] += odd
         offset += 8 * layout.ROW
     return offset
 

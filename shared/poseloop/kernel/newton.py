@@ -202,36 +202,36 @@ def finish(
     return least_gain(inverse, sqrt(measure(rods, x, inverse, remainder)), 1.0)
 
 
-def refine(model: table, rods: reals, x: reals, inverse: reals, budget: int, report: reals) -> real:
-    """Step from x until the residual reaches the target or `budget` steps are spent. Return the gain there.
-
-    Leaves the last inverse Jacobian in `inverse`, and adds to the report's iterations and work. What a lane
-    does never depends on its neighbours.
-    """
-    errors = blank(PARTS)
-    change = blank(PARTS)
-    start = blank(PARTS)
-    remainder = blank(6 * PARTS)
-    zero = splat(0.0)
-    downhill = whole(model[layout.DOWNHILL_STEPS])
-    report[layout.RESIDUAL] = evaluate(rods, x, errors)
-    refresh(model, rods, x, errors, inverse)
-    report[layout.WORK] += INVERSION_WORK
-    step = 0
-    while step < budget and any_less(zero, unsolved(model, report)):
-        multiply(inverse, errors, change)
-        take_step(model, rods, change, step < downhill, x, errors, report)
-        step += 1
-        if not keeps_jacobian(model, step):
-            break
-
-    # The second Jacobian is not inverted. The defect that it shows corrects the steps, and gives the gain.
+def appraise(
+    model: table, rods: reals, x: reals, errors: reals, inverse: reals, remainder: reals, report: reals
+) -> real:
+    """Fill the defect of `inverse` at x, and return the gain there. It is found anew only if it is far off."""
     error = measure(rods, x, inverse, remainder)
-    stale = if_less(splat(CLOSE * CLOSE), error, splat(1.0), zero)
-    if any_less(zero, stale):
+    stale = if_less(splat(CLOSE * CLOSE), error, splat(1.0), splat(0.0))
+    if any_less(splat(0.0), stale):
         refresh_lanes(model, rods, x, errors, stale, inverse)
         error = measure(rods, x, inverse, remainder)
         report[layout.WORK] += stale * (INVERSION_WORK + MEASURING_WORK)
+    return least_gain(inverse, sqrt(error), 1.0)
+
+
+def arrive(
+    model: table,
+    rods: reals,
+    x: reals,
+    errors: reals,
+    gain: real,
+    step: int,
+    budget: int,
+    inverse: reals,
+    remainder: reals,
+    report: reals,
+) -> real:
+    """Go on from `step`, with what `appraise` found at x. Return the gain at the end."""
+    change = blank(PARTS)
+    start = blank(PARTS)
+    zero = splat(0.0)
+    downhill = whole(model[layout.DOWNHILL_STEPS])
     copy(x, 0, start, 0, PARTS)
     while step < budget and any_less(zero, unsolved(model, report)):
         multiply(inverse, errors, change)
@@ -242,7 +242,6 @@ def refine(model: table, rods: reals, x: reals, inverse: reals, budget: int, rep
         if not keeps_jacobian(model, step):
             break
 
-    gain = least_gain(inverse, sqrt(error), 1.0)
     lost = distance(x, start, 0, 1) * model[layout.LIPSCHITZ]
     due = if_less((1.0 - layout.KEPT) * gain, lost, splat(1.0), unsolved(model, report))
     gain = larger(gain - lost, zero)
@@ -252,3 +251,28 @@ def refine(model: table, rods: reals, x: reals, inverse: reals, budget: int, rep
             zero, due, finish(model, rods, x, errors, due, step, budget, downhill, inverse, report), gain
         )
     return gain
+
+
+def refine(model: table, rods: reals, x: reals, inverse: reals, budget: int, report: reals) -> real:
+    """Step from x until the residual reaches the target or `budget` steps are spent. Return the gain there.
+
+    Leaves the last inverse Jacobian in `inverse`, and adds to the report's iterations and work. What a lane
+    does never depends on its neighbours.
+    """
+    errors = blank(PARTS)
+    change = blank(PARTS)
+    remainder = blank(6 * PARTS)
+    downhill = whole(model[layout.DOWNHILL_STEPS])
+    report[layout.RESIDUAL] = evaluate(rods, x, errors)
+    refresh(model, rods, x, errors, inverse)
+    report[layout.WORK] += INVERSION_WORK
+    step = 0
+    while step < budget and any_less(splat(0.0), unsolved(model, report)):
+        multiply(inverse, errors, change)
+        take_step(model, rods, change, step < downhill, x, errors, report)
+        step += 1
+        if not keeps_jacobian(model, step):
+            break
+    # The second Jacobian is not inverted. The defect that it shows corrects the steps, and gives the gain.
+    gain = appraise(model, rods, x, errors, inverse, remainder, report)
+    return arrive(model, rods, x, errors, gain, step, budget, inverse, remainder, report)

@@ -7,6 +7,8 @@ two ways:
 - A single build solves one pose, with SLOTS neighbouring entries of a vector (legs, axes or neurons) in
   each register. A value that belongs to the whole pose is the same in every slot.
 
+A draft build is a batch build in single precision: see draft.py.
+
 So a six-vector is an array of PARTS reals. Code loops over the parts for what all six entries have in
 common, and reaches one entry through `at` and `put`. A 6x6 matrix is six such vectors in one array.
 """
@@ -21,10 +23,11 @@ if TYPE_CHECKING:
 
     reals = list[float]
     table = Sequence[float]
+    singles = Sequence[float]
     numbers = MutableSequence[float]
     counts = MutableSequence[int]
 else:
-    reals = table = numbers = counts = list
+    reals = table = singles = numbers = counts = list
 
 LANES = 1
 SLOTS = 1
@@ -69,6 +72,11 @@ def load(model: table, offset: int, part: int) -> real:
 def gather(values: table, index: int, stride: int) -> real:
     """values[index], and for each further lane the entry `stride` further on."""
     return values[index]
+
+
+def widen(values: singles, half: int, entry: int) -> real:
+    """One half of a real that a build with twice the lanes wrote. Count `half` halves in, then `entry` reals."""
+    return values[half + 2 * entry]
 
 
 def scatter(values: numbers, index: int, stride: int, value: real) -> None:

@@ -37,18 +37,22 @@ COSINE = 9 * PARTS
 RODS_SIZE = 10 * PARTS
 
 
-def place_rods(model: table, q: reals, rods: reals) -> None:
-    """Find each rod's anchor and length."""
-    per_scale = model[layout.PER_SCALE]
+def fix_anchors(model: table, rods: reals) -> None:
+    """The part of `place_rods` that is the same for all values."""
     for i in range(PARTS):
-        length = (q[i] * load(model, layout.GAIN, i) + load(model, layout.OFFSET, i)) * per_scale
-        rods[SINE + i] = splat(-1.0)
-        rods[COSINE + i] = splat(0.0)
         for axis in range(3):
             rods[SPAN + axis * PARTS + i] = load(model, layout.SPAN + axis * layout.ROW, i)
             rods[SUM + axis * PARTS + i] = load(model, layout.SUM + axis * layout.ROW, i)
+
+
+def set_rods(model: table, q: reals, rods: reals) -> None:
+    """The rest of `place_rods`."""
+    per_scale = model[layout.PER_SCALE]
+    for i in range(PARTS):
+        extent = q[i] * load(model, layout.GAIN, i) + load(model, layout.OFFSET, i)
+        length = extent * per_scale
         if anchors_move(model):
-            move_anchor(model, q, rods, i)
+            move_anchor(model, extent, rods, i)
             rod = load(model, layout.ROD, i)
             length = if_less(splat(0.0), rod, rod * per_scale, length)
         # A negative length has the same square as a positive one, and must not find its pose.
@@ -56,12 +60,20 @@ def place_rods(model: table, q: reals, rods: reals) -> None:
         rods[PER_LENGTH + i] = divide(splat(1.0), length)
 
 
+def place_rods(model: table, q: reals, rods: reals) -> None:
+    """Find each rod's anchor and length."""
+    if not anchors_move(model):
+        fix_anchors(model, rods)
+    set_rods(model, q, rods)
+
+
 def anchors_move(model: table) -> bool:
     return model[layout.CRANKS] + model[layout.SLIDERS] > 0
 
 
-def move_anchor(model: table, q: reals, rods: reals, i: int) -> None:
-    along = q[i] * load(model, layout.GAIN, i) + load(model, layout.OFFSET, i)
+def move_anchor(model: table, along: real, rods: reals, i: int) -> None:
+    rods[SINE + i] = splat(-1.0)
+    rods[COSINE + i] = splat(0.0)
     if model[layout.CRANKS] > 0:
         crank = load(model, layout.CRANK, i)
         rods[SINE + i] = if_less(splat(0.0), crank, sin(along), splat(-1.0))
@@ -70,8 +82,9 @@ def move_anchor(model: table, q: reals, rods: reals, i: int) -> None:
     for axis in range(3):
         shift = along * load(model, layout.ARM + axis * layout.ROW, i)
         shift += rods[SINE + i] * load(model, layout.QUARTER_ARM + axis * layout.ROW, i)
-        rods[SPAN + axis * PARTS + i] -= shift * model[layout.PER_SCALE]
-        rods[SUM + axis * PARTS + i] += shift * model[layout.PER_SCALE]
+        shift *= model[layout.PER_SCALE]
+        rods[SPAN + axis * PARTS + i] = load(model, layout.SPAN + axis * layout.ROW, i) - shift
+        rods[SUM + axis * PARTS + i] = load(model, layout.SUM + axis * layout.ROW, i) + shift
 
 
 def norm(x: reals) -> real:
@@ -98,9 +111,8 @@ def evaluate(rods: reals, x: reals, errors: reals) -> real:
     size = norm(x)
     for i in range(PARTS):
         twist = rod_terms(rods, x, i, p, v)
-        errors[i] = 0.5 * (
-            (v[0] * v[0] + v[1] * v[1]) + (v[2] * v[2] + twist * twist - rods[SQUARED + i] * size)
-        )
+        rest = v[2] * v[2] - rods[SQUARED + i] * size
+        errors[i] = 0.5 * ((v[0] * v[0] + v[1] * v[1]) + (rest + twist * twist))
         misfit[i] = absolute(errors[i]) * rods[PER_LENGTH + i]
     return max_six(misfit)
 

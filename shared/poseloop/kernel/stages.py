@@ -60,8 +60,9 @@ def measure_legs(model: table, stage: reals, attitude: reals, lengths: reals, sl
             joint[axis] += attitude[3 * axis + 2] * load(model, layout.PLATFORM + 2 * layout.ROW, i)
             leg[axis] = joint[axis] - load(model, layout.BASE + axis * layout.ROW, i)
         leg[2] += at(stage, 0, 2)
-        length = sqrt(leg[0] * leg[0] + leg[1] * leg[1] + leg[2] * leg[2])
-        per_length = divide(splat(1.0), length)
+        squared = leg[0] * leg[0] + leg[1] * leg[1] + leg[2] * leg[2]
+        length = sqrt(squared)
+        per_length = length * divide(splat(1.0), squared)  # so the division does not wait for the root
         about_x = (joint[1] * leg[2] - joint[2] * leg[1]) * model[layout.PER_SCALE]
         about_y = (joint[2] * leg[0] - joint[0] * leg[2]) * model[layout.PER_SCALE]
         about_z = (joint[0] * leg[1] - joint[1] * leg[0]) * model[layout.PER_SCALE]

@@ -6,12 +6,19 @@ import numpy as np
 
 from poseloop.arrays import Floats, directions, lengths
 from poseloop.kernel import layout
+from poseloop.kernel.newton import keeps_jacobian
 from poseloop.mechanisms.base import Mechanism
 from poseloop.model import BOUND_SLACK, Contents, Steps, farthest_from, in_octets, store, vectors
 from poseloop.rotations import DEGREE
 
 # `poseloop check` refuses a workspace that turns more than 120 degrees from home.
 _MAX_TURN = 125.0
+
+# The sensitivity limit is 4 over the least gain that training saw, so a draft may cost a tenth of that gain.
+_MOST_DRAFT_LOSS = 0.4
+
+# What training allows a rig on which no cold solve took more than two steps. The last is in double precision.
+_TWO_STEP_BUDGET = 8
 
 # From and to: the vectors that have an entry for each leg.
 _BY_LEG = (
@@ -68,6 +75,7 @@ def with_training(model: Floats, contents: Contents) -> Floats:
         by_leg = vectors(model, start, (stop - start) // layout.ROW)
         by_leg[:, :6] = by_leg[:, order]
     store_coefficients(model, contents)
+    _store_draft(model)
     store(model, layout.AR, contents.table("ar", layout.MAX_AR, 6))
     store(model, layout.MA, contents.table("ma", layout.MAX_MA, 6))
 
@@ -91,6 +99,24 @@ def store_coefficients(model: Floats, contents: Contents) -> None:
     model[layout.REUSE] = sum(1 << step for step in contents.value("reuse_steps", set[Steps]) if step)
     store(model, layout.FACTORS, contents.table("factors", 8))
     store(model, layout.SHRINK, contents.table("shrink", 8))
+
+
+def _store_draft(model: Floats) -> None:
+    """The constants of kernel/draft.py, if single precision can bound this rig's gain closely.
+
+    Let e be its epsilon, and T be at least m and the largest term of a residual. A rod's a - b, a + b and l are each
+    off by less than d = 16 e T, a crank's sine included. That moves its row of the Jacobian by at most
+    d ((1 + g)^2 + (1 + g) m + p + 4 g p), which is less than 4 d times its share of LIPSCHITZ. So the Jacobian moves
+    by less than 64 e T LIPSCHITZ. Its norm is below 4 T LIPSCHITZ, and the roundings in it, its defect and their
+    norms add less than 16 e of that to a gain. The draft's x is exact, as it stands.
+    """
+    lipschitz = model[layout.LIPSCHITZ]
+    largest = model[layout.ROUNDING] / (2 * np.finfo(np.float64).eps) + math.sqrt(lipschitz)
+    rounding = 128 * float(np.finfo(np.float32).eps) * largest * lipschitz
+    if rounding * model[layout.SENSITIVITY_LIMIT] < _MOST_DRAFT_LOSS and not model[layout.DOWNHILL_STEPS]:
+        model[layout.DRAFT_ROUNDING] = rounding
+        second = keeps_jacobian(model.tolist(), 1) and model[layout.BUDGET] > _TWO_STEP_BUDGET
+        model[layout.DRAFT_STEPS] = 1 + second
 
 
 def _folded(neurons: Floats, order: list[int]) -> Floats:

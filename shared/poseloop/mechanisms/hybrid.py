@@ -92,6 +92,9 @@ class Hybrid(Mechanism):
 
     def with_training(self, model: Floats, contents: Contents) -> Floats:
         model[layout.MAX_DISAGREEMENT] = contents.value("max_disagreement", Positive)
+        level = np.array([0, 0, self._home_height, 0, 0, 0])
+        follow = np.linalg.pinv(self.linearise(level, np.zeros(8))[1])
+        vectors(model, layout.FOLLOW, _LIFT)[:, :6] = (follow * self.rig.scales[:_LIFT]).T / self.size
         # Each of the six networks is its output's bias, then each neuron's bias, weights and output weight.
         output = contents.layer("output", 6, layout.HYBRID_HIDDEN)
         neurons = np.column_stack(

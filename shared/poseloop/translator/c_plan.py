@@ -13,7 +13,7 @@ from .modules import ELEMENTS
 from .specialise import calls_in, known_value, nodes_of
 
 # Sizes are in operations, with loops unrolled.
-_MOST_UNROLLED = 260
+_MOST_UNROLLED = 240
 _MOST_COPIED = 40
 _USUAL_ROUNDS = 6  # of a loop whose range comes from the caller
 

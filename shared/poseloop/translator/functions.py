@@ -26,7 +26,7 @@ class Function:
 
 
 class Program:
-    """The `entries` of one module with all that they call, callees first.
+    """The `entries` of one module, or of another as in `draft.complete_rows`, with all that they call, callees first.
 
     The target supplies num's functions, and those of the modules in `supplied`. With `plain_loads`, which needs
     one slot, load() gives a float: a number type may have cheaper arithmetic with those.
@@ -40,14 +40,16 @@ class Program:
         supplied: Collection[str] = (),
         plain_loads: bool = False,
     ) -> None:
-        self.modules, self.entries, self.plain_loads = modules, entries, plain_loads
+        self.modules, self.plain_loads = modules, plain_loads
+        self.entries = [name.rpartition(".")[2] for name in entries]
         self.functions: dict[str, Function] = {}
         self.constants: dict[str, Constant] = {}
         self.types: dict[ast.expr, str] = {}
         self._supplied = {"num", *supplied}
         self._begun: dict[str, Signature] = {}
         for name in entries:
-            entry = modules.namespace(module)[name]
+            owner, _, name = name.rpartition(".")
+            entry = modules.namespace(owner or module)[name]
             assert isinstance(entry, Signature)
             self.include(entry)
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 KERNEL = Path(__file__).parents[1] / "kernel"
 
 NUMBERS = ("int", "float", "real")  # each wider than the one before
-ELEMENTS = {"reals": "real", "table": "float", "numbers": "float", "counts": "int"}
+ELEMENTS = {"reals": "real", "table": "float", "singles": "float", "numbers": "float", "counts": "int"}
 TYPES = (*NUMBERS, *ELEMENTS, "bool", "Answers", "None")
 
 # num.py binds these to Python's own functions, which have no annotations.

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from .functions import Function, Program
 from .modules import Modules
+from .specialise import MODEL
 
 _C_TYPES = {
     "None": "void",
@@ -29,28 +30,55 @@ cdef extern from * nogil:
     void FILL_WITH_NAN(void* array, size_t bytes)
 '''
 
-_SOLVER = """\
+_MODULE = """\
 # cython: language_level=3, cdivision=True
 from cpython.pycapsule cimport PyCapsule_New
 from poseloop.compiled.num cimport *
 from poseloop.compiled.rows cimport *
-{functions}
-cdef Entries table_of_entries = Entries({lanes}, solve_rows, guess_rows, inverse_rows, NULL)
-entries = PyCapsule_New(&table_of_entries, NULL, NULL)
 """
 
-_TRACKER = """
+_SINGLE = """
 cdef void track(table m, void* state, table q, Py_ssize_t start, Py_ssize_t stop, Answers a) noexcept nogil:
     track_rows(m, <reals>state, q, start, stop, a)
-table_of_entries.track_rows = track
+
+cdef Entries exported = Entries(1, solve_rows, guess_rows, inverse_rows, track, NULL)
+entries = PyCapsule_New(&exported, NULL, NULL)
+"""
+
+# The builds take turns by blocks of rows, as the CPU's cache of decoded instructions holds only one of them.
+_BATCH = """
+DEF DRAFTS = 24
+DEF BLOCK = DRAFTS * 2 * {lanes}
+DEF ROOM = DRAFTS * draft_DRAFT_SIZE
+
+cdef void solve_drafted(
+    table m, DraftRows draft_rows, singles coarse, table q, Py_ssize_t start, Py_ssize_t stop, Answers a
+) noexcept nogil:
+    cdef real[ROOM] drafts
+    cdef Py_ssize_t row
+    for row in range(start, stop, BLOCK):
+        draft_rows(coarse, q, row, min(row + BLOCK, stop), drafts)
+        complete_rows(m, q, row, min(row + BLOCK, stop), <singles>drafts, a)
+
+cdef Entries exported = Entries({lanes}, solve_rows, guess_rows, inverse_rows, NULL, solve_drafted)
+entries = PyCapsule_New(&exported, NULL, NULL)
+"""
+
+_DRAFT = """
+entries = PyCapsule_New(<void*>draft_rows, NULL, NULL)
 """
 
 
 def solver_module(slots: int, lanes: int) -> str:
-    """rows.py, for registers of `slots` entries of one pose, or of `lanes` poses."""
-    entries = ["solve_rows", "guess_rows", "inverse_rows", *(["track_rows"] if lanes == 1 else [])]
-    functions = Printer(Program(Modules(slots, lanes), "rows", entries)).text()
-    return _SOLVER.format(functions=functions, lanes=lanes) + (_TRACKER if lanes == 1 else "")
+    """For registers of `slots` entries of one pose, or of `lanes` poses."""
+    own, exports = ("track_rows", _SINGLE) if lanes == 1 else ("draft.complete_rows", _BATCH)
+    program = Program(Modules(slots, lanes), "rows", ["solve_rows", "guess_rows", "inverse_rows", own])
+    return _MODULE + Printer(program).text() + exports.format(lanes=lanes)
+
+
+def draft_module(slots: int, lanes: int) -> str:
+    """For registers of `lanes` poses in single precision."""
+    return _MODULE + DraftPrinter(Program(Modules(slots, lanes), "draft", ["draft_rows"])).text() + _DRAFT
 
 
 def set_point_include() -> str:
@@ -96,6 +124,26 @@ class Printer:
 
     def _first_line(self, node: ast.stmt) -> str:
         return ast.unparse(node).splitlines()[0]
+
+
+class DraftPrinter(Printer, ast.NodeTransformer):
+    """For a `real` in single precision, which C does not mix with a double. Its model is in single precision too."""
+
+    def text(self) -> str:
+        return super().text().replace(f"table {MODEL}", f"singles {MODEL}")
+
+    def _first_line(self, node: ast.stmt) -> str:
+        return super()._first_line(self.visit(node))
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        types = self._program.types
+        self.generic_visit(node)
+        if types.get(node) == "real":
+            node.left, node.right = (
+                _call("splat", side) if types.get(side) in ("int", "float") else side
+                for side in (node.left, node.right)
+            )
+        return node
 
 
 class StructPrinter(Printer, ast.NodeTransformer):
