@@ -10,6 +10,35 @@ cdef inline cnp.ndarray empty(Py_ssize_t rows, Py_ssize_t width, int kind):
     return cnp.PyArray_SimpleNew(2 if width else 1, shape, kind)
 
 
+cdef extern from *:
+    """
+    /* Whether only our list refers to an array, even weakly, and its user left it six writable doubles. */
+    static inline int is_spare(PyObject *object, PyObject *doubles) {
+        PyArrayObject_fields *pose = (PyArrayObject_fields *)object;
+        int flags = NPY_ARRAY_CARRAY | NPY_ARRAY_OWNDATA;
+        return Py_REFCNT(object) == 1 && !pose->weakreflist && (PyObject *)pose->descr == doubles &&
+               pose->nd == 1 && pose->dimensions[0] == 6 && (pose->flags & flags) == flags;
+    }
+    """
+    bint is_spare(PyObject* pose, object doubles)
+
+
+cdef object DOUBLES = np.dtype(np.float64)
+cdef list recent_poses = [np.empty(6) for _ in range(4)]
+cdef Py_ssize_t turn = 0
+
+
+cdef inline cnp.ndarray empty_pose():
+    """A recent one that its user has dropped, if there is one: a new array costs as much as a tracked solve."""
+    global turn
+    turn = (turn + 1) & 3
+    if not is_spare(PyList_GET_ITEM(recent_poses, turn), DOUBLES):
+        pose = empty(6, 0, cnp.NPY_DOUBLE)
+        recent_poses[turn] = pose
+        return pose
+    return <cnp.ndarray>PyList_GET_ITEM(recent_poses, turn)
+
+
 cdef cnp.ndarray aligned_zeros(Py_ssize_t size):
     """Doubles that start on a cache line, as the widest registers need."""
     cdef cnp.ndarray room = np.zeros(size + 8)

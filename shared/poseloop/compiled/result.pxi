@@ -84,7 +84,7 @@ cdef class Result:
 
 cdef inline Result one_result(bint with_notes):
     cdef Result result = Result.__new__(Result)
-    result.pose = empty(6, 0, cnp.NPY_DOUBLE)
+    result.pose = empty_pose()
     result.out = AnswerArrays(
         doubles(result.pose), &result.one_status, &result.one_steps,
         &result.one_residual, &result.one_bound, &result.one_notes[0], with_notes,
