@@ -28,9 +28,7 @@ cdef void read_joint_limits(JointLimits* limits, rig) except *:
         limit += 1
     limits.count, limits.legs = len(rows), len(rig.legs)
     limits.shortest = mechanism.legs.rods(rig.strokes[:, 0])[1].min()
-    # A hybrid's module turns about a point that is a whole stack above its legs.
-    limits.lever = (mechanism.legs.joints**2).sum(axis=1).max() ** 0.5
-    limits.lever += rig.stack_height + abs(rig.bounds[:3]).max(axis=1).sum() if rig.lift else 0
+    limits.lever = mechanism.longest_lever()
     for leg, part in enumerate(rig.legs):
         gain = part.crank * math.M_PI / 180 if isinstance(part, CrankLeg) else hasattr(part, "rail")
         limits.anchor_gains[leg] = gain * part.scale

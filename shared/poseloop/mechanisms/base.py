@@ -73,6 +73,10 @@ class Mechanism(ABC):
         """The RMS distance of the legs' platform joints from their centre: the lever from angles to lengths."""
         return float(np.sqrt(np.mean(lengths(self.legs.joints - self.legs.centre) ** 2))) or 1.0
 
+    def longest_lever(self) -> float:
+        """The furthest that a leg's platform joint is from the point that the pose turns about."""
+        return float(lengths(self.legs.joints).max())
+
     @cached_property
     def pose_scale(self) -> Floats:
         """(6,): one rig size, or one radian, on each axis of a pose."""

@@ -73,6 +73,11 @@ class Hybrid(Mechanism):
         if rig.lift is None or rig.stack_height is None:
             raise ValueError("a hybrid needs stack_height and a [lift] table")
 
+    def longest_lever(self) -> float:
+        """Its module turns about a point that is a whole stack above its legs."""
+        travel = float(np.abs(self.rig.bounds[:3]).max(axis=1).sum())
+        return super().longest_lever() + (self.rig.stack_height or 0.0) + travel
+
     def store_error_bound(self, model: Floats) -> tuple[float, float]:
         rig, scale = self.rig, self.size
         extents = rig.extents / scale
