@@ -65,7 +65,8 @@ def put_right(op, reading, thoroughly=False):
     elif thoroughly and (leg := next((leg for leg in op.legs if leg.unseen or leg.shifted), None)):
         if leg.unseen > leg.count:
             _reference(op, leg, Cause.NONE)
-        op.blind_spots.referenced(leg)
+        else:
+            op.blind_spots.referenced(leg)
     elif unknown := [name for name in op.frames if _frame_unknown(op, name)]:
         client.set_frame(unknown[0], values := np.zeros(3 if unknown[0] == "pivot" else 6))
         op.frames[unknown[0]] = values
