@@ -94,6 +94,13 @@ def test_a_bad_length_gets_a_status_and_no_pose(value, status, simd):
         assert single.status is status and not single and np.isnan(single.pose).all()
 
 
+@pytest.mark.parametrize("name", HEXAPODS)
+def test_a_batch_refuses_a_row_for_the_same_cause_as_one_solve_does(name):
+    solver = solver_for(name)
+    q = np.random.default_rng(0).uniform(*solver.rig.strokes.T, (300, 6))
+    assert solver.solve(q).status.tolist() == [solver.solve(row).status for row in q]
+
+
 def test_lengths_that_no_pose_has():
     solver = solver_for("ybt6-250")
     result = solver.solve([600, 1750, 600, 1750, 1750, 600])

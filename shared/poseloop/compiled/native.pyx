@@ -32,6 +32,7 @@ cdef enum Job:
     INVERT
 
 cdef Py_ssize_t PARALLEL = PARALLEL_ROWS
+cdef unsigned char OUT_OF_STROKE = Status.OUT_OF_STROKE  # the last refusal that the values alone decide
 
 include "arrays.pxi"
 include "result.pxi"
@@ -68,10 +69,15 @@ cdef class Model:
         self.width = int(model[layout.ACTUATORS])
 
     cdef void call(self, Entries* build, Task* task, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t row
         if task.job == SOLVE:
             build.solve_rows(self.table, task.inputs, start, stop, task.answers)
         elif task.job == SOLVE_DRAFTED:
             build.solve_drafted(self.table, self.draft, self.draft_table, task.inputs, start, stop, task.answers)
+            # Far from the workspace, other steps can end otherwise. So a refusal never rests on a draft.
+            for row in range(start, stop):
+                if task.answers.status[row] > OUT_OF_STROKE:
+                    self.single.solve_rows(self.table, task.inputs, row, row + 1, task.answers)
         elif task.job == GUESS:
             build.guess_rows(self.table, task.inputs, start, stop, task.outputs)
         else:
