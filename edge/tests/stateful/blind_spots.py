@@ -34,6 +34,12 @@ class BlindSpots:
         """It has lost its torque, or has been told to."""
         leg.ours = leg.led = False
 
+    def jumped(self, leg, amount):
+        if leg.motor.frozen_counts is None:
+            leg.shift += amount
+        else:
+            leg.unseen += abs(amount)  # its register hides that until it thaws
+
     def froze(self, leg):
         leg.last_q, leg.frozen_unseen = leg.motor.q, 0.0
         leg.homes_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)

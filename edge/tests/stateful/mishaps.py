@@ -57,7 +57,7 @@ def jump(op, leg=None):
     if not leg.shift:
         leg.asked = leg.motor.target + leg.motor.encoder_error
     _inject(op, leg, "jump", amount=amount)
-    leg.shift += amount
+    op.blind_spots.jumped(leg, amount)
 
 
 @mishap(1)
