@@ -205,9 +205,7 @@ class Oracle:
         leg.target, leg.asked, leg.asked_cycle, leg.step = motor.target, asked, self._cycle, math.nan
         if abs(step) < leg.count / 2:
             return leg.may_go_to(motor.target)  # the same count as before, which a jump has put elsewhere
-        now_ns, slack = self._plant.now_ns, leg.window + leg.unseen
-        lately = motor.q_at(now_ns - 3 * self._period_ns), motor.q_at(now_ns - self._period_ns), motor.q
-        if not leg.follows or motor.homing or min(lately) - slack <= motor.target <= max(lately) + slack:
+        if not leg.follows or motor.homing or self._was_lately_at_target(leg, samples=2):
             return None  # it is told to stay where it was read to be
         measures = step, motor.target - before  # a jump or a homing spoils one of them
         step = min(measures, key=abs)
@@ -226,6 +224,8 @@ class Oracle:
         cut_off = self._plant.now_ns < leg.cut_off_ns
         periods = min(cycles, site.missed_cycles + 1) + 1 if cut_off else 1
         if abs(step) > 1.001 * leg.speed * site.period_s * periods + 2 * leg.count:
+            if self._was_lately_at_target(leg, samples=400):
+                return None  # it was read there as it turned
             raise Violation("past a limit", f"actuator {leg.number}'s target steps by {step:.4f}")
         if cycles == 1 and not cut_off:
             leg.step = step = min(measures, key=lambda measure: abs(measure - last_step))
@@ -233,6 +233,11 @@ class Oracle:
                 text = f"actuator {leg.number}'s target steps by {last_step:.4f} and then {step:.4f}"
                 raise Violation("past a limit", text)
         return None
+
+    def _was_lately_at_target(self, leg, samples):
+        motor, now_ns, slack = leg.motor, self._plant.now_ns, leg.window + leg.unseen
+        places = [motor.q_at(now_ns - 3 * self._period_ns * i // (samples - 1)) for i in range(samples)]
+        return min(places) - slack <= motor.target <= max(places) + slack
 
     def _check_still(self, leg):
         motor, slack = leg.motor, leg.window + leg.unseen + 2 * self.play  # a stop lets it cross its play
