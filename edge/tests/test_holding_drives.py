@@ -152,3 +152,13 @@ def test_nor_does_it_when_homed_by_a_copy_of_the_first_releases_generic_profile(
     bench.do(Code.HOME, actuator=3)
     assert np.diff(bench.truth, axis=0)[:, 2].max() < 0.002
     assert bench.sup.state == State.READY
+
+
+def test_a_sound_homing_gives_no_notice_of_a_jam_or_a_changed_count(start):
+    bench = start(limits=FAST).ready()
+    bench.do(Code.MOVE, 0, 0, 20)
+    bench.do(Code.ZERO, bench.q[1] + 0.02, actuator=2)
+    bench.hold, notices = True, set()
+    bench.each_cycle.append(lambda: notices.add(bench.sup.notice))
+    bench.do(Code.HOME)
+    assert notices == {Cause.NONE}

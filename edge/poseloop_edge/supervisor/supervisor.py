@@ -29,7 +29,7 @@ if not cython.compiled:
 
 # Looking a member up is slow enough to show in a period.
 _RECOVERY, _STREAMING, _STOP, _RESET = Phase.RECOVERY, Phase.STREAMING, Code.STOP, Code.RESET
-_READY = Phase.READY
+_READY, _HOMING = Phase.READY, Phase.HOMING
 
 # These take the platform to be still, so they wait for a change of offset.
 _AT_STANDSTILL = Code.DISABLE, Code.ZERO, Code.HOME, Code.REALIGN
@@ -307,7 +307,8 @@ class Supervisor:
         procedures = self._procedures
         self.new_zero, self.referenced = procedures.new_zero, procedures.referenced
         self.in_position, self.motion_sequence = procedures.in_position(), procedures.sequence
-        self.notice, self.notice_subject = self._recovery_reason()
+        if self.phase is not _HOMING:  # Until it ends, even a sound homing has its counts in doubt.
+            self.notice, self.notice_subject = self._recovery_reason()
         self._report_request()
         if self.phase is _STREAMING and (held_back := procedures.held_back()):
             self.notice, self.notice_subject = held_back.cause, held_back.subject
