@@ -423,3 +423,17 @@ def test_a_drive_that_falls_silent_at_rest_keeps_its_place_through_the_stop_and_
         p.sleep(1)
         p.start()
         assert p.cycles(5).notice == Cause.CHANGED_UNSEEN
+
+
+def test_an_enable_is_not_done_while_a_drive_still_brakes_from_an_earlier_runs_hop(tmp_path):
+    with Installation(tmp_path, period_ms=10, sim={"profile": "cia402"}, limits={"actuator_speed": 20}) as p:
+        p.client.enable()
+        p.client.start(Code.JOG, [30], actuator=1, hold=True)
+        work(p, 0.5)
+        p.kill()
+        p.start()
+        p.step(3)
+        p.client.enable()
+        enabled_at = p.sim.truth().q[0]
+        p.sleep(1)
+        assert p.sim.truth().q[0] == approx(enabled_at, abs=0.005)

@@ -1,5 +1,6 @@
 cimport cython
 
+from poseloop_edge.motion.masks cimport beyond
 from poseloop_edge.supervisor.health cimport Health
 from poseloop_edge.supervisor.outputs cimport Outputs
 

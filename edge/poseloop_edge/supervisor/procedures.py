@@ -16,6 +16,7 @@ from poseloop_edge.trajectory.planner import Plan
 from poseloop_edge.trajectory.stream import Stream
 
 if not cython.compiled:
+    from poseloop_edge.motion.masks import beyond
     from poseloop_edge.supervisor.health import Health
     from poseloop_edge.supervisor.outputs import Outputs
 
@@ -37,8 +38,14 @@ class Procedures:
         self.stream_stopped, self._stream_deadline = False, -math.inf
 
     def take_hold(self) -> Task:
-        self.commanded, self.arrived = None, False
-        yield from self.outputs.engage()
+        health, outputs = self._health, self.outputs
+        self.commanded, self.arrived, before = None, False, health.q
+        yield from outputs.engage()
+        if moving := beyond(health.q, before, outputs.limits.in_position) & outputs.running:
+            # It may be braking from an earlier run's motion, and the next must start from rest.
+            outputs.demand(moving, Demand.HALT)
+            yield from outputs.stand_still()
+            yield from outputs.engage()
         self.require_torque()
 
     def require_torque(self) -> None:
