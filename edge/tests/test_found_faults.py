@@ -450,3 +450,17 @@ def test_a_second_jump_during_an_enable_does_not_leave_the_drive_its_old_target(
         p.sim.inject(0, "jump", amount=5)
         p.sleep(0.5)
         assert p.sim.truth().q[0] == approx(start, abs=0.005)
+
+
+def test_a_zero_is_refused_if_the_actuator_moves_on_from_where_it_was_measured(tmp_path):
+    with Installation(tmp_path, period_ms=20) as p:
+        watch_for_wrong_poses(p)
+        measured = p.sim.truth().q[0]
+        p.client.start(Code.ZERO, [measured], actuator=1)
+        for step in range(1, 11):
+            p.step()
+            p.sim.push(0, measured + 0.05 * step)
+        with pytest.raises(CommandError, match="ZERO_MOVED"):
+            p.client.finish()
+        p.client.zero(1, p.sim.truth().q[0])
+        assert p.cycles(5).ok

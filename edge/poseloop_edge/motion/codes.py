@@ -148,6 +148,7 @@ class Cause(_Described):
         "A saved frame was set for another geometry, or could not be read.",
         "Set each one that reads NaN; the log has the old values.",
     )
+    ZERO_MOVED = 18, "The actuator's reading changed before its zero was set.", "Measure it again, at rest."
 
     TRAVEL = 20, "The path leaves the travel.", "Choose a nearer target."
     STROKE = 21, "The path leaves the stroke.", "Choose a nearer target."

@@ -104,9 +104,12 @@ class Procedures:
             raise Refusal(Cause.NOT_FOLLOWED if frozen else Cause.IMPLAUSIBLE, first(doubted))
 
     def set_zero(self, index: int, value: float, needs_side: bool) -> Task:
-        health, outputs = self._health, self.outputs
+        """`value` was measured before the command was sent, so it is of no later reading."""
+        health, outputs, measured = self._health, self.outputs, self._health.q
         yield from outputs.stand_still()
         yield from outputs.until_drives(lambda: 1 << index & ~health.inputs.fresh)
+        if beyond(health.q, measured, outputs.limits.in_position) >> index & 1:
+            raise Refusal(Cause.ZERO_MOVED, index + 1)
         if needs_side and health.inputs.unsided >> index & 1:  # it was lost during the wait
             raise Refusal(Cause.SIDE_UNKNOWN, index + 1)
         outputs.rezero(index, value - health.q[index])

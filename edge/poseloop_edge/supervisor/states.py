@@ -141,7 +141,7 @@ FINAL = frozenset({Cause.SHUTDOWN, Cause.SERVICE_LOST, Cause.CONTROL_LOST})
 UNLATCHED = frozenset[Cause]().union(
     (Cause.NONE, Cause.UNKNOWN_COMMAND, Cause.BAD_PARAMETER, Cause.FRAME_PITCH, Cause.NOT_SAVED),
     (Cause.READ_ONLY, Cause.NOT_ENABLED, Cause.BUSY, Cause.FAULT_LATCHED),
-    (Cause.TOO_LATE, Cause.FRAME_UNKNOWN),
+    (Cause.TOO_LATE, Cause.FRAME_UNKNOWN, Cause.ZERO_MOVED),
     (Cause.STOP_HELD, Cause.NO_HEARTBEAT, Cause.HOLD_NEEDED, Cause.STREAM_STOPPED),
     (Cause.CANNOT_STREAM, Cause.CANNOT_HOME, Cause.CANNOT_DISABLE),
     (Cause.TRAVEL, Cause.STROKE, Cause.DEAD_CENTRE, Cause.ACTUATOR_SPEED),

@@ -11,6 +11,7 @@ RAMP_S = 0.25  # docs/motion.md
 
 _NOISE_MM, _GIVE_MM, _ACCELERATION_MM = 0.08, 0.25, 10_000.0
 _OWED_MM, _STOOD_S = 1.0, 0.02  # what a still count may leave undone, and for how long besides three periods
+_WINDOW_COUNTS = 5  # in_position
 _HOMING_NS = 100_000_000  # for which a count may stand as its homing ends, besides three periods
 _SAVE_S, _REST_S = 0.06, 2.0  # until a doubt is on disk, and at most until a place of rest is
 _HOLDING, _DISABLED = (int(State.READY), int(State.RECOVERY)), int(State.DISABLED)
@@ -49,8 +50,10 @@ class BlindSpots:
             self._judge_frozen(leg, heard=False)
         leg.last_q = leg.motor.q
 
-    def zeroing(self, leg, error, side_unknown, play):
-        """`error` is the operator's own, if it moves after being measured."""
+    def zeroing(self, leg, error, taken, side_unknown, play):
+        """`error` is the operator's own, if it moves between being measured and the command being `taken`."""
+        if taken and leg.motor.frozen_counts is None:
+            error = min(error, _WINDOW_COUNTS * leg.count)
         if leg.unseen > leg.count:
             leg.zero_error = 2 * play  # an unseen jump looks like motion, and may swap the sides
         elif side_unknown:

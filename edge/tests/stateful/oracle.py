@@ -61,7 +61,7 @@ class Oracle:
         self._sequence, self._beat_ns = 0, 0
         self._may_move = self._may_disable = self._timed = False
         self._stop_by = math.inf  # the cycle by which it must be at rest
-        self._zeroing = None
+        self._zeroing, self._zero_taken = None, False
 
     def together_with(self, actuator):
         """The legs that home with this one. 0 means all."""
@@ -79,7 +79,7 @@ class Oracle:
                 self.blind_spots.released(leg)
         self._offsets_taken = -1  # a change of offset has arrived before this, or never will
         if code == Code.ZERO and actuator:
-            self._zeroing = self.legs[actuator - 1], values[0]
+            self._zeroing, self._zero_taken = (self.legs[actuator - 1], values[0]), False
         if code == Code.STOP:
             self.told_to_stop()
         elif code not in STILL:
@@ -135,7 +135,8 @@ class Oracle:
         if self._zeroing:
             leg, value = self._zeroing
             rough = unsided >> leg.number - 1 & 1 and self._plant.rig.kind == "hybrid"
-            self.blind_spots.zeroing(leg, abs(value - self.true_q(leg)), rough, self.play)
+            self.blind_spots.zeroing(leg, abs(value - self.true_q(leg)), self._zero_taken, rough, self.play)
+            self._zero_taken |= record["sequence"] == self._sequence
         self.blind_spots.watch(readings, time_ns, int(record["state"]))
         for leg, reading in zip(self.legs, readings, strict=False):
             motor = leg.motor
