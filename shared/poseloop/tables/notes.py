@@ -18,7 +18,7 @@ UNKNOWN = "?"  # it speaks of a unit that does not convert
 SCALED = "*"  # it has a factor or an offset, which may or may not have been applied
 
 _QUANTITY = "(?:dimension|length|value|figure|all|position|translation|coordinate|angle|rotation|time)s?"
-_FILLER = re.compile(rf"{_QUANTITY}|data|units?|linear|angular|in|and|are")
+_FILLER = re.compile(rf"{_QUANTITY}|data|poses?|units?|linear|angular|in|and|are")
 _OPENING = re.compile(
     rf"(?:time\w*\W)?(?P<key>units?\"? ?[:=,;]|{_QUANTITY}.unit\b)|\bunits\b|\b{_QUANTITY}(?: are)? in\b|"
     r"[\[(](?P<bracket>)(?=[^\[(]*[\])]$)"
@@ -37,9 +37,11 @@ _FACTOR = re.compile(
     r"((?<!full )\bscal(e|ed|ing).?(factor|by)?|multiplied by|divided by)[ ,:=]*(?!1([.,]0+)?(?![\d.e]|,\d))\d|"
     r"(?<![\w.])(?<!\d )[x*\u00d7] ?10+\b|\b1 \w+ ?= ?\d|( per |/)(count|step|bit)"
 )
-# Where any language puts a unit: last, after "in" or a colon, or in brackets. Other scripts hide their shape.
+# Where any language puts a unit: alone, last after "in" or a colon, or in brackets. Other scripts hide their
+# shape. A system of units may be named anywhere.
 _UNITS_PLACE = re.compile(
-    r"(\b(in|im|en|em|i|v|w|na) |[:=] ?|[\[(])[^\W\d]+([,;/] ?[^\W\d]+)*\W*$|[^\0-\u036f\W]{2}|^10+$|\bg20\b"
+    r"(^\W*|\b(in|im|en|em|i|v|w|na) |[:=] ?|[\[(])[^\W\d]+([,;/] ?[^\W\d]+)*\W*$|[^\0-\u036f\W]{2}|^10+$|"
+    r"\b(g20|si|mks|cgs|ips|metric|imperial|customary)\b"
 )
 # Among other words, these are seldom units. Where they are, the numbers give them away.
 _ALSO_WORDS = ("m", "steps", "turns", "counts")
