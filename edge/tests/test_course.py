@@ -498,3 +498,13 @@ def test_a_count_that_stands_while_its_drive_searches_for_home_is_frozen(sign, m
     assert (
         leg.readings_until(lambda: leg.course.search() or leg.trust.suspect == FROZEN, count + 1) == readings
     )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("more", [0, 1])
+def test_a_count_leaps_by_more_than_noise_from_rest_and_by_more_than_its_give_from_its_course(sign, more):
+    leg = Led(7000, period=2 * PERIOD)
+    leg.read(7000)
+    assert leg.course.leaps_to(7000 + sign * (NOISE + more), leg.now + leg.period) == more
+    leg.read(12000)
+    assert leg.course.leaps_to(22000 + sign * (NOISE + GIVE + more), leg.now + 2 * leg.period) == more

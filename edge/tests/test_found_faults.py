@@ -439,15 +439,17 @@ def test_an_enable_is_not_done_while_a_drive_still_brakes_from_an_earlier_runs_h
         assert p.sim.truth().q[0] == approx(enabled_at, abs=0.005)
 
 
-def test_a_second_jump_during_an_enable_does_not_leave_the_drive_its_old_target(tmp_path):
+@pytest.mark.parametrize("amounts", [[5], [5, -9], [5, 5], [5, 0, 5]])
+def test_more_jumps_during_an_enable_do_not_leave_the_drive_its_old_target(tmp_path, amounts):
     with Installation(tmp_path, period_ms=20) as p:
         p.client.enable()
         p.sim.inject(0, "jump", amount=1)
         p.sleep(0.5)
         start = p.sim.truth().q[0]
         p.client.start(Code.RESET)
-        p.step()
-        p.sim.inject(0, "jump", amount=5)
+        for amount in amounts:
+            p.step()
+            p.sim.inject(0, "jump", amount=amount)
         p.sleep(0.5)
         assert p.sim.truth().q[0] == approx(start, abs=0.005)
 

@@ -107,8 +107,7 @@ class Actuator:
         position, report, writer = self.position, self._report, self._writer
         if not report.missed:
             self.q = self.take_up.set_point_read() if self.take_up is not None and self.guard.armed else q
-            enabling_at_rest = self.under_way == ENABLE and self.course.stands()
-            if enabling_at_rest and abs(position.counts - position.last_counts) > position.trust.noise:
+            if self.under_way == ENABLE and self.course.leaps_to(report.raw, report.sampled_ns / 1e9):
                 writer.progress = FAILED  # and so is repeated: its target may be from before a jump
             self.course.observe(report.raw, report.sampled_ns / 1e9)
             if self._sent_home:

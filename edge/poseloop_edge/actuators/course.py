@@ -147,6 +147,13 @@ class Course:
         self._low = self._high = count
         self.stranded = self.overdue = stranded
 
+    def leaps_to(self, count: float, sampled_s: float) -> bool:
+        """Whether a reading that is yet to be observed breaks with the last, even if that was a jump itself."""
+        if self.stands():
+            return abs(count - self._count) > self._trust.noise
+        expected = self._count + self._speed * (sampled_s - self._sampled_s)
+        return abs(count - expected) > self.smallest_jump(self.led)
+
     def require_in_place(self, count: float) -> None:
         """It has been away, and can only have gone where it was told to, or braked."""
         margin = self._give + self._trust.noise + abs(self._speed) * _LAG_S
