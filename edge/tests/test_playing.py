@@ -320,7 +320,7 @@ def test_bad_arguments_and_a_failing_watcher(plant):
 
 
 def test_the_command_names_the_line_and_the_option(plant):
-    table = "# trial\ntime,x,y,z,roll,pitch,yaw\n0,0,0,0,0,0,0\n0.1,0,0,20,0,0,0\n0.2,0,0,0,0,0,0\n"
+    table = "# first trial\ntime,x,y,z,roll,pitch,yaw\n0,0,0,0,0,0,0\n0.1,0,0,20,0,0,0\n0.2,0,0,0,0,0,0\n"
     refused = typed("stream", "-", at=plant, input=table)
     assert refused.returncode == 1
     assert "passes with --speed" in refused.stderr
