@@ -232,7 +232,6 @@ def test_a_rebooted_drive_is_not_ok_until_it_is_homed(tcp):
     sim.inject(4, "reboot")
     until(bus, lambda: bus.missed[4])
     assert until(bus, lambda: not bus.missed[4]) == Status.NOT_HOMED
-    exchange(bus)  # An enable so soon after the count's reset would be repeated, which this bus does not do.
     perform(bus, actions.ENABLE, [4])
     perform(bus, actions.HOME, [4])
     assert until(bus, lambda: bus.flags[4] & codes.HOMED) in (Status.OK, Status.NO_DATA)

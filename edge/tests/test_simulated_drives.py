@@ -131,6 +131,15 @@ def test_cyclic_position_leaps_to_a_stale_target_ignores_halt_and_stops_on_its_t
     assert servo.position == 2000
 
 
+def test_cyclic_position_keeps_to_its_count_when_the_encoder_jumps():
+    servo = Servo(mode=8)
+    servo.control(6, 0x0F)
+    count, q = servo.position, servo.motor.q
+    servo.motor.encoder_error += 2
+    servo.wait(0.1)
+    assert (servo.position, servo.motor.q) == (count, pytest.approx(q - 2, abs=0.001))
+
+
 def test_homing_is_attained_only_in_its_mode_and_a_fault_needs_an_edge():
     servo = Servo(mode=6)
     servo.motor.q += 10

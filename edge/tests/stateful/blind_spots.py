@@ -41,6 +41,11 @@ class BlindSpots:
         else:
             leg.unseen += abs(amount)  # its register hides that until it thaws
 
+    def chased(self, leg):
+        """Its drive has set about undoing a jump."""
+        if math.isnan(leg.chased_from):
+            leg.chased_from = leg.motor.q
+
     def froze(self, leg):
         leg.last_q, leg.frozen_unseen = leg.motor.q, 0.0
         leg.homes_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)
@@ -99,8 +104,9 @@ class BlindSpots:
             if heard:
                 if time_ns - leg.heard_ns > 1.5 * period_ns:
                     leg.late_ns = time_ns
-                if leg.shift:
+                if leg.shift or not math.isnan(leg.chased_from):
                     self._judge_shift(leg, time_ns)
+                leg.chased_from = math.nan
                 leg.rested_s += period_s
                 leg.saving_s += period_s * saving
                 leg.span_s, leg.heard_ns = (now_ns - leg.heard_ns) / 1e9, time_ns
@@ -117,8 +123,9 @@ class BlindSpots:
         elif time_ns - leg.late_ns < 4 * self._fade_s * 1e9:
             least += 3 * leg.speed * span_s
         just_homed = not leg.motor.homing and now_ns - leg.homing_ns < 4 * self._period_ns
-        if jump < least or just_homed or leg.motor.frozen_counts is not None:
-            leg.unseen += jump
+        undone = math.copysign(1, leg.shift) * (leg.chased_from - leg.motor.q)
+        if jump < least or abs(jump - undone) < least or just_homed or leg.motor.frozen_counts is not None:
+            leg.unseen += max(jump, abs(undone))
             self._tally["jumps in the blind spot"] += 1
         else:
             self._tally["jumps that must be caught"] += 1

@@ -21,6 +21,7 @@ class Leg:
             0.0  # from a zero with its side of the backlash unknown, or mistaken through that error
         )
         self.shift = 0.0  # of its count, since the runtime last heard it
+        self.chased_from = math.nan  # where it was when its drive began to undo that
         self.shifted, self.shifted_ns = 0.0, 0  # all that the runtime has heard, and when the last
         self.heard_ns, self.missed = 0, False  # its last reading, and whether it has been unreadable since
         self.span_s, self.late_ns = 0.0, 0  # between its last two readings, and when that was last too long
@@ -33,6 +34,11 @@ class Leg:
         self.may_move = False
         self.target, self.asked, self.asked_cycle = motor.target, motor.target + motor.encoder_error, 0
         self.step = math.nan  # between its last two targets, if they came in successive cycles
+        self.swing, self.swung_ns, self.swings = (
+            0.0,
+            0,
+            0,
+        )  # the last step back to a reading, and the reversals
         self.following, self.orphaned_to = False, math.nan
         self.low = self.high = motor.q  # where it may be, without a command
         self.ended_at = motor.q  # where it was when the last motion was said to have ended

@@ -56,8 +56,14 @@ def jump(op, leg=None):
     amount = op.dice.choice((-1, 1)) * min(amount, 0.2 * leg.stroke)
     if not leg.shift:
         leg.asked = leg.motor.target + leg.motor.encoder_error
+    leg.swings = 0
     _inject(op, leg, "jump", amount=amount)
     op.blind_spots.jumped(leg, amount)
+    before = leg.motor.target
+    leg.drive.advance(op.plant.now_ns)
+    if leg.motor.target != before:  # the drive itself keeps to its count
+        leg.may_go_to(leg.motor.target)
+        op.blind_spots.chased(leg)
 
 
 @mishap(1)

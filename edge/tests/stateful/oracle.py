@@ -31,6 +31,7 @@ _OK = int(Status.OK)
 _ENDED = int(Progress.DONE), int(Progress.ABORTED), int(Progress.ERROR)
 _DISAGREEMENT_MM = 0.05
 _MARGIN = 0.005  # of the travel: what five counts come to, in the camera's yaw
+_MOST_SWINGS = 2  # since the last jump
 _STOP_S, _TIMED_STOP_S = 0.45, 1.0  # docs/safety.md
 
 
@@ -207,7 +208,7 @@ class Oracle:
         if abs(step) < leg.count / 2:
             return leg.may_go_to(motor.target)  # the same count as before, which a jump has put elsewhere
         if not leg.follows or motor.homing or self._was_lately_at_target(leg, samples=2):
-            return None  # it is told to stay where it was read to be
+            return self._check_swing(leg, motor.target - before)  # it is told to stay where it was read to be
         measures = step, motor.target - before  # a jump or a homing spoils one of them
         step = min(measures, key=abs)
         self._tally["set-points"] += 1
@@ -234,6 +235,15 @@ class Oracle:
                 text = f"actuator {leg.number}'s target steps by {last_step:.4f} and then {step:.4f}"
                 raise Violation("past a limit", text)
         return None
+
+    def _check_swing(self, leg, step):
+        """A reading is out of date by the time that it is a target. One that is sent on and on rocks the drive."""
+        if leg.follows and not leg.may_move and abs(step) > leg.window:
+            goes_on = self._plant.now_ns - leg.swung_ns < 8 * self._period_ns
+            leg.swings = leg.swings + (step * leg.swing < 0) if goes_on else 0
+            leg.swing, leg.swung_ns = step, self._plant.now_ns
+            if leg.swings > _MOST_SWINGS:
+                raise Violation("unasked motion", f"actuator {leg.number} is rocked by {step:.4f}")
 
     def _was_lately_at_target(self, leg, samples):
         motor, now_ns, slack = leg.motor, self._plant.now_ns, leg.window + leg.unseen

@@ -96,6 +96,8 @@ class Cia402(Device):
             if self._since_ns + climb_ns > self.now_ns:
                 break
             self._enter(state, self._since_ns + climb_ns if climb_ns else self.now_ns)
+        if self._state == _OPERATION_ENABLED and self._mode == _CYCLIC_POSITION:
+            motor.aim(self.objects[TARGET])  # it keeps to that count, wherever a jump has put it
         if self._set_points and not (motor.ramping() or motor.halted):
             del self._set_points[0]
             self._run()
