@@ -501,10 +501,33 @@ def test_a_count_that_stands_while_its_drive_searches_for_home_is_frozen(sign, m
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("more", [0, 1])
-def test_a_count_leaps_by_more_than_noise_from_rest_and_by_more_than_its_give_from_its_course(sign, more):
+@pytest.mark.parametrize(
+    ("counts", "leapt"),
+    [
+        ([NOISE], False),
+        ([NOISE + 1], True),
+        ([200, 400 + NOISE + GIVE], False),  # from its course, by its give
+        ([200, 401 + NOISE + GIVE], True),
+        ([5000, 10_000], True),  # two jumps alike
+        ([5000, 10_000, 15_000], False),  # a steady speed
+        ([5000, -NOISE], False),  # back to where it has been
+        ([5000, -NOISE - 1], True),
+        ([5000, 100, 5000], False),
+        ([5000, 5000, 5000, 100], True),  # but not since it stood
+    ],
+)
+def test_a_count_leaps_if_it_breaks_away_to_where_it_has_not_been(sign, counts, leapt):
     leg = Led(7000, period=2 * PERIOD)
+    leg.read(7000, *(7000 + sign * count for count in counts[:-1]))
+    leg.read(7000 + sign * counts[-1])
+    assert leg.course.leapt == leapt
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_first_reading_is_no_leap_and_a_second_may_be(sign):
+    leg = Led(None)
+    assert not leg.course.leapt
     leg.read(7000)
-    assert leg.course.leaps_to(7000 + sign * (NOISE + more), leg.now + leg.period) == more
-    leg.read(12000)
-    assert leg.course.leaps_to(22000 + sign * (NOISE + GIVE + more), leg.now + 2 * leg.period) == more
+    assert not leg.course.leapt
+    leg.read(7000 + sign * 5000)
+    assert leg.course.leapt

@@ -454,6 +454,21 @@ def test_more_jumps_during_an_enable_do_not_leave_the_drive_its_old_target(tmp_p
         assert p.sim.truth().q[0] == approx(start, abs=0.005)
 
 
+@pytest.mark.parametrize("profile", ["generic", "cia402-stream"])
+@pytest.mark.parametrize("periods", range(6))
+def test_a_jump_during_an_enable_does_not_set_the_drive_rocking(tmp_path, profile, periods):
+    with Installation(tmp_path, period_ms=20, sim={"profile": profile}) as p:
+        p.client.enable()
+        p.sim.inject(0, "jump", amount=1)
+        p.sleep(0.5)
+        p.client.start(Code.RESET)
+        p.step(periods)
+        p.sim.inject(0, "jump", amount=30)
+        p.sleep(0.3)
+        places = [p.sim.truth().q[0] for _ in range(10) if [p.step()]]
+        assert max(places) - min(places) < 0.005
+
+
 def test_a_zero_is_refused_if_the_actuator_moves_on_from_where_it_was_measured(tmp_path):
     with Installation(tmp_path, period_ms=20) as p:
         watch_for_wrong_poses(p)

@@ -107,9 +107,9 @@ class Actuator:
         position, report, writer = self.position, self._report, self._writer
         if not report.missed:
             self.q = self.take_up.set_point_read() if self.take_up is not None and self.guard.armed else q
-            if self.under_way == ENABLE and self.course.leaps_to(report.raw, report.sampled_ns / 1e9):
-                writer.progress = FAILED  # and so is repeated: its target may be from before a jump
             self.course.observe(report.raw, report.sampled_ns / 1e9)
+            if self.under_way == ENABLE and self.course.leapt:
+                writer.progress = FAILED  # and so is repeated: its target may be from before a jump
             if self._sent_home:
                 self._watch_homing()
         if self._was_trusted != self._trusted():

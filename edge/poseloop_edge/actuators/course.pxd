@@ -8,16 +8,20 @@ cdef double inf, nan, _LAG_S, _LAG_PERIODS, _OVERSHOOT, _STEP_S, _STUCK_S, _STUC
 
 @cython.final
 cdef class Course:
-    cdef readonly bint led, missed, overdue
+    cdef readonly bint led, leapt, missed, overdue
     cdef public bint stranded
-    cdef bint _slipped, _stopped_dead
+    cdef bint _broke, _slipped, _stopped_dead
     cdef Trust _trust
     cdef double _period_s, _give, _owed, _in_position, _slack
-    cdef double _target, _sent, _count, _anchor, _proof, _low, _high
+    cdef double _target, _sent, _count, _anchor, _proof, _low, _high, _least, _most
     cdef double _speed, _asked_speed, _lag, _hop_speed, _hop_acceleration, _sampled_s, _anchored_s
     cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered
     cdef int _still
 
+    @cython.locals(trust=Trust, span_s=double)
+    cpdef double smallest_jump(self, bint led) noexcept
+
+    cpdef bint stands(self) noexcept
     cpdef aim(self, double count)
     cpdef miss(self)
     cpdef double behind(self) noexcept
@@ -28,6 +32,9 @@ cdef class Course:
 
     @cython.locals(trust=Trust, span_s=double, step=double, error=double, stopped_dead=bint)
     cpdef observe(self, double count, double sampled_s)
+
+    @cython.locals(breaks=bint, is_new=bint)
+    cdef void _watch_leaps(self, double count, double step, double span_s) noexcept
 
     @cython.locals(trust=Trust)
     cdef _watch_following(self, double count, double error, double sampled_s)

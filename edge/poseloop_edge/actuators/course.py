@@ -53,7 +53,9 @@ class Course:
         self._answered = nan  # the last target that it had no cause to move on from
         self.missed = self.stranded = False
         self.overdue = False  # it stands, far from its set-point: jammed, frozen, or about to go on
-        self._stopped_dead = self._slipped = False
+        self.leapt = False  # its last reading broke away, to where it has not been since it stood
+        self._least, self._most = inf, -inf  # of its counts since then
+        self._stopped_dead = self._slipped = self._broke = False
         self._lent = 0.0  # to `stirred`, for one reading
         self._period_s = self._give = self._owed = self._in_position = self._slack = 0.0
 
@@ -66,7 +68,7 @@ class Course:
         """That is caught at rest."""
         trust = self._trust
         span_s = self._period_s + trust.window_ns / 1e9
-        return trust.noise + min(trust.acceleration * span_s**2, self._give if led else inf)
+        return trust.noise + min(trust.acceleration * span_s * span_s, self._give if led else inf)
 
     # Commands
 
@@ -147,13 +149,6 @@ class Course:
         self._low = self._high = count
         self.stranded = self.overdue = stranded
 
-    def leaps_to(self, count: float, sampled_s: float) -> bool:
-        """Whether a reading that is yet to be observed breaks with the last, even if that was a jump itself."""
-        if self.stands():
-            return abs(count - self._count) > self._trust.noise
-        expected = self._count + self._speed * (sampled_s - self._sampled_s)
-        return abs(count - expected) > self.smallest_jump(self.led)
-
     def require_in_place(self, count: float) -> None:
         """It has been away, and can only have gone where it was told to, or braked."""
         margin = self._give + self._trust.noise + abs(self._speed) * _LAG_S
@@ -192,6 +187,7 @@ class Course:
         step, error = count - self._count if self._sampled_s else 0.0, self._target - count
         trust.stirred, self._lent = trust.stirred - self._lent, 0.0
         trust.stirred *= 1 - min(span_s, self._period_s) / (_LAG_S + _LAG_PERIODS * self._period_s)
+        self._watch_leaps(count, step, span_s)
         self._still = min(self._still + 1, 2) if abs(step) <= trust.noise / 2 else 0
         if self._hop_speed:
             if self._still == 2 and abs(error) <= self._in_position:
@@ -228,6 +224,16 @@ class Course:
             self._homes_from = nan
         if self._target == self._target:
             self.aim(self._target)
+
+    def _watch_leaps(self, count: float, step: float, span_s: float) -> None:
+        """A drive that goes back to an earlier reading does as an enable told it, however hard it turns."""
+        if self.stands():
+            self._least = self._most = self._count
+        breaks = abs(step - self._speed * span_s) > self.smallest_jump(self.led)
+        is_new = max(self._least - count, count - self._most) > self._trust.noise
+        # After one jump, a second of the same size looks like a steady speed.
+        self.leapt, self._broke = is_new and (self.stands() or breaks or self._broke), breaks
+        self._least, self._most = min(self._least, count), max(self._most, count)
 
     def _watch_following(self, count: float, error: float, sampled_s: float) -> None:
         trust = self._trust
