@@ -98,7 +98,6 @@ class Installation(World):
             folder, Bundle.load(bundle).rig if bundle and self.bundle.is_file() else rig, sim, **keys
         )
         self.each_cycle = []
-        self.queued = []  # what has reached a frozen service
         self.disk_full = False  # while it is, no file can be written
         self.runtime = None
         self._start = start
@@ -197,7 +196,7 @@ class Installation(World):
         try:
             yield
         finally:
-            queued, self.queued, runtime.service_frozen = self.queued, [], False
+            queued, runtime.queued, runtime.service_frozen = runtime.queued, [], False
             for event in queued if runtime.service_alive else ():
                 event()
 
@@ -287,7 +286,7 @@ class Wire(Master):
         runtime, self._runtime = self._runtime, None
         if runtime and runtime.service_alive:
             close = functools.partial(runtime.close_session, self._session)
-            self._installation.queued.append(close) if runtime.service_frozen else close()
+            runtime.queued.append(close) if runtime.service_frozen else close()
 
     def exchange(self, frame):
         """The reply to a Modbus TCP frame."""
@@ -299,7 +298,7 @@ class Wire(Master):
             self._runtime, self._session = runtime, runtime.open_session(self._host)
         answer = functools.partial(runtime.answer, self._session, bytes(frame), self._installation.now_ns)
         if runtime.service_frozen:
-            self._installation.queued.append(answer)
+            runtime.queued.append(answer)
             raise TimeoutError
         return answer()
 

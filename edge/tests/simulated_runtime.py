@@ -41,6 +41,7 @@ class Runtime:
         self._runner = JobRunner(self._jobs)
         self.control_alive = self.service_alive = True
         self.service_frozen = False
+        self.queued = []  # what has reached a frozen service
 
     # Control
 

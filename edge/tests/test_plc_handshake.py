@@ -258,7 +258,7 @@ def test_a_stop_beats_a_command_that_was_queued_beside_it_at_a_frozen_service(pl
             with pytest.raises(TimeoutError):
                 request()
             plant.run(0.02)
-        plant.queued.append(plant.queued.pop(0))  # connections are read in no set order
+        plant.runtime.queued.append(plant.runtime.queued.pop(0))  # connections are read in no set order
     assert plc.ended().cause == Cause.STOP_HELD
 
 

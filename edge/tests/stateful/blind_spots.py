@@ -89,11 +89,11 @@ class BlindSpots:
         )
         for leg, reading in zip(self._legs, readings, strict=False):
             motor, heard = leg.motor, reading == reading
+            if motor.homing:  # asked first, as a short one may be over by now
+                leg.homing_ns = now_ns
             leg.drive.advance(now_ns)
             if motor.frozen_counts is not None:
                 self._judge_frozen(leg, heard and now_ns - leg.heard_ns < 3 * period_ns)
-            if motor.homing:
-                leg.homing_ns = now_ns
             leg.ours = motor.enabled and not motor.fault and (leg.ours or state in _HOLDING)
             leg.led = leg.ours and (state in _HOLDING or (leg.led and state != _DISABLED))
             if leg.may_move or motor.q != leg.last_q or not leg.ours or motor.moving():
@@ -124,7 +124,8 @@ class BlindSpots:
             least += 3 * leg.speed * span_s
         just_homed = not leg.motor.homing and now_ns - leg.homing_ns < 4 * self._period_ns
         undone = math.copysign(1, leg.shift) * (leg.chased_from - leg.motor.q)
-        if jump < least or abs(jump - undone) < least or just_homed or leg.motor.frozen_counts is not None:
+        hidden = abs(jump - undone) < least or jump - self._stopped_short(leg, time_ns) < least
+        if hidden or just_homed or leg.motor.frozen_counts is not None:
             leg.unseen += max(jump, abs(undone))
             self._tally["jumps in the blind spot"] += 1
         else:
@@ -133,6 +134,12 @@ class BlindSpots:
         leg.shifted, leg.shifted_ns, leg.shift = leg.shifted + jump, time_ns, 0.0
         leg.rested_s = leg.saving_s = 0.0
         leg.ours = leg.led  # or else it seems that another master has taken it over
+
+    def _stopped_short(self, leg, time_ns):
+        """How much of a jump only makes up for the step that its drive did not take, for lack of torque."""
+        before, last, now = (leg.motor.q_at(time_ns - k * self._period_ns) for k in (2, 1, 0))
+        lacking = math.copysign(1, leg.shift) * ((last - before) - (now - last))
+        return 0.0 if leg.motor.enabled else max(lacking, 0.0)
 
     def _judge_frozen(self, leg, heard):
         """Unseen is what it moves while it is not heard or not ours, and before it is overdue."""

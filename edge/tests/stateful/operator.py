@@ -184,7 +184,7 @@ class Operator:
         """After a finished move: the true actuators must be where the frames that were set put this pose."""
         if any(frame is None for frame in self.frames.values()):
             return
-        true = np.array([leg.ended_at for leg in self.legs])
+        true = np.array([leg.motor.q if leg.ended_at is None else leg.ended_at for leg in self.legs])
         wanted = reference.inverse(
             self.rig, base_pose(self.rig, work_pose, **self.frames) + self.plant.record["offset"], true[-1]
         )

@@ -238,7 +238,8 @@ class Oracle:
 
     def _check_swing(self, leg, step):
         """A reading is out of date by the time that it is a target. One that is sent on and on rocks the drive."""
-        if leg.follows and not leg.may_move and abs(step) > leg.window:
+        if leg.follows and not (leg.may_move or leg.motor.homing) and abs(step) > leg.window:
+            leg.may_go_to(leg.motor.target)
             goes_on = self._plant.now_ns - leg.swung_ns < 8 * self._period_ns
             leg.swings = leg.swings + (step * leg.swing < 0) if goes_on else 0
             leg.swing, leg.swung_ns = step, self._plant.now_ns
@@ -279,6 +280,8 @@ class Oracle:
             self._end_motion(halted=True)
         elif self._cycle > self._stop_by:
             self._end_motion(halted=True)
+            for leg in self.legs:
+                leg.ended_at = None  # one that has its last set-point may still settle, and the move be done
 
     def _end_motion(self, halted):
         """From now on, each may only go on to the target that it has. One that can be reached must be halted."""
