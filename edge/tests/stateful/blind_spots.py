@@ -6,6 +6,7 @@ Nothing else adds to a leg's `unseen`.
 import math
 
 from poseloop_edge.motion.codes import State
+from poseloop_edge.portable.drive_codes import ARMED
 
 RAMP_S = 0.25  # docs/motion.md
 
@@ -36,6 +37,7 @@ class BlindSpots:
         leg.ours = leg.led = False
 
     def jumped(self, leg, amount):
+        leg.owed = leg.motor.target - leg.motor.q if leg.follows else 0.0
         if leg.motor.frozen_counts is None:
             leg.shift += amount
         else:
@@ -48,7 +50,11 @@ class BlindSpots:
 
     def froze(self, leg):
         leg.last_q, leg.frozen_unseen = leg.motor.q, 0.0
-        leg.homes_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)
+        leg.moves_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)
+        step = abs(leg.motor.q - leg.motor.q_at(self._plant.now_ns - self._period_ns))
+        could_stop = 0 < step < leg.mm * (_NOISE_MM + _ACCELERATION_MM * (self._period_s + 0.001) ** 2)
+        if could_stop and leg.follows and not self._plant.record["drive_flags"][leg.number - 1] & ARMED:
+            leg.moves_unseen_ns = math.inf  # it ignores its halt, and might have obeyed it just then
 
     def moved_by_hand(self, leg):
         if leg.motor.frozen_counts is not None:
@@ -136,16 +142,18 @@ class BlindSpots:
         leg.ours = leg.led  # or else it seems that another master has taken it over
 
     def _stopped_short(self, leg, time_ns):
-        """How much of a jump only makes up for the step that its drive did not take, for lack of torque."""
+        """How much of a jump only makes up for a step that its drive did not take, or had yet to."""
+        if leg.motor.stalled:  # toward its set-point, it looks like the end of the jam
+            return abs(leg.shift) * (leg.shift * leg.owed > 0 and abs(leg.shift) < abs(leg.owed) + leg.mm / 2)
         before, last, now = (leg.motor.q_at(time_ns - k * self._period_ns) for k in (2, 1, 0))
         lacking = math.copysign(1, leg.shift) * ((last - before) - (now - last))
-        return 0.0 if leg.motor.enabled else max(lacking, 0.0)
+        return 0.0 if leg.motor.enabled and math.isnan(leg.chased_from) else max(lacking, 0.0)
 
     def _judge_frozen(self, leg, heard):
         """Unseen is what it moves while it is not heard or not ours, and before it is overdue."""
         motor = leg.motor
         moved = abs(motor.q - leg.last_q)
-        if not heard or leg.pushed or self._plant.now_ns < leg.homes_unseen_ns:
+        if not heard or leg.pushed or self._plant.now_ns < leg.moves_unseen_ns:
             leg.unseen += moved
         # A set-point is read two periods after it is made, and a drive that runs its own ramp must brake.
         overdue_s = _STOOD_S + 5 * self._period_s + RAMP_S / 2 * motor.ramping()

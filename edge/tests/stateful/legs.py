@@ -21,6 +21,7 @@ class Leg:
             0.0  # from a zero with its side of the backlash unknown, or mistaken through that error
         )
         self.shift = 0.0  # of its count, since the runtime last heard it
+        self.owed = 0.0  # from it to its target, when it last jumped
         self.chased_from = math.nan  # where it was when its drive began to undo that
         self.shifted, self.shifted_ns = 0.0, 0  # all that the runtime has heard, and when the last
         self.heard_ns, self.missed = 0, False  # its last reading, and whether it has been unreadable since
@@ -28,7 +29,7 @@ class Leg:
         self.last_q, self.homing_ns = motor.q, 0
         self.ours = self.led = False  # its torque is from us, and from this run, which is still enabled
         self.rested_s = self.saving_s = 0.0  # at rest with torque, and with a service that could save that
-        self.frozen_unseen, self.homes_unseen_ns = 0.0, 0  # until when it may end a homing frozen, unnoticed
+        self.frozen_unseen, self.moves_unseen_ns = 0.0, 0  # until when it may move while frozen, unnoticed
 
         # Its motion, which `Oracle` keeps.
         self.may_move = False
@@ -39,6 +40,7 @@ class Leg:
             0,
             0,
         )  # the last step back to a reading, and the reversals
+        self.error_before, self.jumped_ns = 0.0, 0  # its encoder's error when it was last read before a jump
         self.following, self.orphaned_to = False, math.nan
         self.low = self.high = motor.q  # where it may be, without a command
         self.ended_at = motor.q  # where it was when the last motion was said to have ended

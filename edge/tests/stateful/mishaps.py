@@ -56,6 +56,7 @@ def jump(op, leg=None):
     amount = op.dice.choice((-1, 1)) * min(amount, 0.2 * leg.stroke)
     if not leg.shift:
         leg.asked = leg.motor.target + leg.motor.encoder_error
+        leg.error_before, leg.jumped_ns = leg.motor.encoder_error, op.plant.now_ns
     leg.swings = 0
     _inject(op, leg, "jump", amount=amount)
     op.blind_spots.jumped(leg, amount)

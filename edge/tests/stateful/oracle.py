@@ -160,9 +160,8 @@ class Oracle:
     def _check_load(self, leg, reading):
         """At rest, a reading that claims to know its side of the backlash must give the load's own place."""
         motor = leg.motor
-        if not (leg.unseen or motor.moving()) and motor.q == motor.q_at(
-            self._plant.now_ns - 4 * self._period_ns
-        ):
+        earlier = (motor.q_at(self._plant.now_ns - k * self._period_ns) for k in (4, 2, 1))
+        if not (leg.unseen or motor.moving()) and all(q == motor.q for q in earlier):
             self._tally["loads at a known side"] += 1
             if not abs(reading - self.true_q(leg)) <= 3 * leg.count:
                 text = f"actuator {leg.number} reads {reading:.4f}, and its load is at {self.true_q(leg):.4f}"
@@ -207,6 +206,9 @@ class Oracle:
         leg.target, leg.asked, leg.asked_cycle, leg.step = motor.target, asked, self._cycle, math.nan
         if abs(step) < leg.count / 2:
             return leg.may_go_to(motor.target)  # the same count as before, which a jump has put elsewhere
+        just_jumped = self._plant.now_ns - leg.jumped_ns < 1.5 * self._period_ns
+        if just_jumped and abs(asked - leg.error_before - motor.q_at(leg.jumped_ns)) < leg.window:
+            return leg.may_go_to(motor.target)  # its last reading, which a jump has put elsewhere
         if not leg.follows or motor.homing or self._was_lately_at_target(leg, samples=2):
             return self._check_swing(leg, motor.target - before)  # it is told to stay where it was read to be
         measures = step, motor.target - before  # a jump or a homing spoils one of them
