@@ -531,3 +531,69 @@ def test_a_first_reading_is_no_leap_and_a_second_may_be(sign):
     assert not leg.course.leapt
     leg.read(7000 + sign * 5000)
     assert leg.course.leapt
+
+
+def held_up(sign):
+    """It has stood at 0, with its set-point 5 mm away, until it is overdue."""
+    leg = Led()
+    leg.course.aim(sign * 5000)
+    leg.readings_until(lambda: leg.course.overdue, 0)
+    return leg
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("count", "jumped", "overdue"),
+    [
+        (-NOISE - GIVE - 1, True, True),
+        (-NOISE - GIVE, False, True),
+        (GIVE, False, False),
+        (GIVE + 1, False, True),
+        (5000 - OWED - 1, False, True),
+        (5000 - OWED, False, False),
+        (5000 + NOISE + GIVE, False, False),
+        (5001 + NOISE + GIVE, True, True),
+    ],
+)
+def test_an_overdue_count_may_leap_only_toward_its_set_point(sign, count, jumped, overdue):
+    leg = held_up(sign)
+    leg.read(sign * count)
+    assert (leg.trust.suspect == JUMPED, leg.course.overdue) == (jumped, overdue)
+
+
+@pytest.mark.parametrize(("then", "jumped"), [(2000, True), (2001, False), (3000, False)])
+def test_a_count_that_leaps_part_of_the_way_gives_no_pose_until_it_goes_on(then, jumped):
+    leg = held_up(1)
+    leg.read(2000, then)
+    assert (leg.trust.suspect == JUMPED, leg.course.overdue) == (jumped, jumped)
+
+
+def test_a_halted_count_that_thaws_may_be_anywhere():
+    leg = held_up(1)
+    leg.course.interrupt(True)
+    leg.read(0, -9000)
+    assert not leg.trust.suspect & JUMPED and not leg.course.overdue
+
+
+@pytest.mark.parametrize(
+    ("target", "steps", "led", "stranded"),
+    [
+        (90_000, [2000] * 4, True, True),
+        (90_000, [2000] * 3, True, False),  # its halt
+        (90_000, [2000] * 4, False, False),  # it may be another master's by now
+        (90_000, [2000, 2000, NOISE + 977, 9], True, True),
+        (90_000, [2000, 2000, NOISE + 976, 9], True, False),  # it braked
+        (90_000, [2000, 2000, 0, 0], True, False),
+        (8000 + OWED, [2000] * 4, True, False),  # it arrived
+        (8001 + OWED, [2000] * 4, True, True),
+    ],
+)
+def test_a_count_that_runs_on_after_a_halt_and_stops_dead_may_be_frozen(target, steps, led, stranded):
+    leg = Led(period=2 * PERIOD)
+    leg.course.aim(target)
+    leg.course.interrupt(led)
+    count = 0
+    for step in [*steps, 0]:
+        leg.course.interrupt(led)
+        leg.read(count := count + step)
+    assert leg.course.stranded == stranded

@@ -3,7 +3,7 @@ cimport cython
 from poseloop_edge.portable.trust cimport Trust
 
 cdef int CHANGED, FROZEN, JUMPED, STUCK
-cdef double inf, nan, _LAG_S, _LAG_PERIODS, _OVERSHOOT, _STEP_S, _STUCK_S, _STUCK_SO_FAR_S
+cdef double inf, nan, _HALT_PERIODS, _LAG_S, _LAG_PERIODS, _OVERSHOOT, _STEP_S, _STUCK_S, _STUCK_SO_FAR_S
 
 
 @cython.final
@@ -15,7 +15,7 @@ cdef class Course:
     cdef double _period_s, _give, _owed, _in_position, _slack
     cdef double _target, _sent, _count, _anchor, _proof, _low, _high, _least, _most
     cdef double _speed, _asked_speed, _lag, _hop_speed, _hop_acceleration, _sampled_s, _anchored_s
-    cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered
+    cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered, _left_for, _halted_s
     cdef int _still
 
     @cython.locals(trust=Trust, span_s=double)
@@ -30,11 +30,17 @@ cdef class Course:
     @cython.locals(trust=Trust, span_s=double, asked_speed=double, out_of_time=double)
     cpdef expect(self, double sampled_s)
 
-    @cython.locals(trust=Trust, span_s=double, step=double, error=double, stopped_dead=bint)
+    @cython.locals(trust=Trust, span_s=double, step=double, error=double, slips=bint, stopped_dead=bint)
     cpdef observe(self, double count, double sampled_s)
 
     @cython.locals(breaks=bint, is_new=bint)
     cdef void _watch_leaps(self, double count, double step, double span_s) noexcept
+
+    @cython.locals(released=bint, astray=bint, jumped=bint)
+    cdef bint _watch_release(self, double count, double step, double error) noexcept
+
+    @cython.locals(ran_on=bint, short=bint)
+    cdef bint _freezes_in_flight(self, double count, double sampled_s) noexcept
 
     @cython.locals(trust=Trust)
     cdef _watch_following(self, double count, double error, double sampled_s)

@@ -20,6 +20,9 @@ _LAG_S = 0.1
 _LAG_PERIODS = 6.0  # besides: a set-point shows in the readings a period or two after it is made
 _OVERSHOOT = 1.5
 
+# A drive that halts at once reads the same twice within this many periods.
+_HALT_PERIODS = 4.5
+
 # A stiff drive makes most of a set-point's step in this time.
 _STEP_S = 0.004
 
@@ -51,6 +54,7 @@ class Course:
         self._still = 0
         self._changed_s = self._ran = 0.0  # when its count last changed, and its step before that one
         self._answered = nan  # the last target that it had no cause to move on from
+        self._left_for = self._halted_s = nan  # the last target that was taken from it, and when
         self.missed = self.stranded = False
         self.overdue = False  # it stands, far from its set-point: jammed, frozen, or about to go on
         self.leapt = False  # its last reading broke away, to where it has not been since it stood
@@ -113,6 +117,8 @@ class Course:
         """It has no target any more, and may stop as hard as it likes."""
         if self._is_stuck(self._sampled_s, _STUCK_SO_FAR_S):
             self.doubt()
+        if self._target == self._target:
+            self._left_for, self._halted_s = self._target, self._sampled_s
         self.led, self._target, self._hop_speed = self.led and led, nan, 0.0
         self._anchored_s = self._sampled_s
         self._stir_as_read(self._speed)
@@ -205,16 +211,17 @@ class Course:
         if step or (not self._sampled_s and abs(count - self._low) > trust.noise):
             self.stranded, self._changed_s, self._ran = False, sampled_s, abs(self._speed) * span_s
             self._answered = self._target if step * error < 0 else count
-        elif error == error and not self._hop_speed:
+        elif error != error:
+            self.stranded |= self._freezes_in_flight(count, sampled_s)
+        elif not self._hop_speed:
             self.stranded = self.is_sent_on()
         self._watch_following(count, error, sampled_s)
-        if self._slipped and step == 0:  # one that comes free goes on to its set-point
-            trust.suspect |= JUMPED
-        self._slipped = self.overdue and abs(step) > self._give and abs(error) > self._owed
+        slips = self._watch_release(count, step, error)
         stopped_dead = trust.unconfirmed or (self._stopped_dead and step == 0)
         self._stopped_dead = stopped_dead and abs(error) > self._in_position
         self.overdue = (
-            (stopped_dead and abs(error) > self._owed)
+            slips
+            or (stopped_dead and abs(error) > self._owed)
             or self._is_stuck(sampled_s, _STUCK_SO_FAR_S)
             or (self.stranded and error != error)
         )
@@ -234,6 +241,24 @@ class Course:
         # After one jump, a second of the same size looks like a steady speed.
         self.leapt, self._broke = is_new and (self.stands() or breaks or self._broke), breaks
         self._least, self._most = min(self._least, count), max(self._most, count)
+
+    def _watch_release(self, count: float, step: float, error: float) -> bool:
+        """One that comes free goes on to its set-point, and nowhere else. True if it has jumped, or may have."""
+        released = self.overdue and not self._slipped and abs(step) > self._give and error == error
+        astray = max(self._low - count, count - self._high) > self._give + self._trust.noise
+        jumped = (released and astray) or (self._slipped and step == 0)
+        if jumped:
+            self._trust.suspect |= JUMPED
+        self._slipped = released and abs(error) > self._owed
+        return jumped or self._slipped
+
+    def _freezes_in_flight(self, count: float, sampled_s: float) -> bool:
+        """Whether a count that now stands has stopped dead, neither at its halt nor at the target that it had."""
+        ran_on = (
+            self._changed_s == self._sampled_s and sampled_s - self._halted_s > _HALT_PERIODS * self._period_s
+        )
+        short = abs(count - self._left_for) > self._owed
+        return self.led and ran_on and short and self._ran > self.smallest_jump(False)
 
     def _watch_following(self, count: float, error: float, sampled_s: float) -> None:
         trust = self._trust
