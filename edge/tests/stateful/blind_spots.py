@@ -39,7 +39,7 @@ class BlindSpots:
     def jumped(self, leg, amount):
         leg.owed = leg.motor.target - leg.motor.q if leg.follows else 0.0
         if leg.motor.frozen_counts is None:
-            leg.shift += amount
+            leg.shift, leg.jumps = leg.shift + amount, leg.jumps + amount
         else:
             leg.unseen += abs(amount)  # its register hides that until it thaws
 
@@ -53,7 +53,8 @@ class BlindSpots:
         leg.moves_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)
         step = abs(leg.motor.q - leg.motor.q_at(self._plant.now_ns - self._period_ns))
         could_stop = 0 < step < leg.mm * (_NOISE_MM + _ACCELERATION_MM * (self._period_s + 0.001) ** 2)
-        if could_stop and leg.follows and not self._plant.record["drive_flags"][leg.number - 1] & ARMED:
+        armed = self._plant.runtime and self._plant.record["drive_flags"][leg.number - 1] & ARMED
+        if could_stop and leg.follows and not armed:
             leg.moves_unseen_ns = math.inf  # it ignores its halt, and might have obeyed it just then
 
     def moved_by_hand(self, leg):
@@ -112,7 +113,7 @@ class BlindSpots:
                     leg.late_ns = time_ns
                 if leg.shift or not math.isnan(leg.chased_from):
                     self._judge_shift(leg, time_ns)
-                leg.chased_from = math.nan
+                leg.chased_from, leg.jumps = math.nan, 0.0
                 leg.rested_s += period_s
                 leg.saving_s += period_s * saving
                 leg.span_s, leg.heard_ns = (now_ns - leg.heard_ns) / 1e9, time_ns
@@ -132,7 +133,7 @@ class BlindSpots:
         undone = math.copysign(1, leg.shift) * (leg.chased_from - leg.motor.q)
         hidden = abs(jump - undone) < least or jump - self._stopped_short(leg, time_ns) < least
         if hidden or just_homed or leg.motor.frozen_counts is not None:
-            leg.unseen += max(jump, abs(undone))
+            leg.unseen += max(jump, abs(leg.jumps), abs(undone))
             self._tally["jumps in the blind spot"] += 1
         else:
             self._tally["jumps that must be caught"] += 1

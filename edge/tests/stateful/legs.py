@@ -20,7 +20,7 @@ class Leg:
         self.zero_error = (
             0.0  # from a zero with its side of the backlash unknown, or mistaken through that error
         )
-        self.shift = 0.0  # of its count, since the runtime last heard it
+        self.shift = self.jumps = 0.0  # of its count since the runtime last heard it: all, and jumps alone
         self.owed = 0.0  # from it to its target, when it last jumped
         self.chased_from = math.nan  # where it was when its drive began to undo that
         self.shifted, self.shifted_ns = 0.0, 0  # all that the runtime has heard, and when the last

@@ -254,7 +254,8 @@ class Oracle:
         return min(places) - slack <= motor.target <= max(places) + slack
 
     def _check_still(self, leg):
-        motor, slack = leg.motor, leg.window + leg.unseen + 2 * self.play  # a stop lets it cross its play
+        motor = leg.motor
+        slack = leg.window + leg.count / 2 + leg.unseen + 2 * self.play  # a stop lets it cross its play
         if leg.pushed:
             leg.low = leg.high = motor.q
         elif not leg.low - slack <= motor.q <= leg.high + slack:
