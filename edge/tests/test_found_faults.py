@@ -469,6 +469,23 @@ def test_a_jump_during_an_enable_does_not_set_the_drive_rocking(tmp_path, profil
         assert max(places) - min(places) < 0.005
 
 
+def test_a_zero_is_refused_if_the_count_jumps_and_its_drive_brings_it_back(tmp_path):
+    with Installation(tmp_path, period_ms=20) as p:
+        watch_for_wrong_poses(p)
+        p.client.enable()
+        p.sim.inject(0, "jump", amount=1)
+        p.sleep(0.5)
+        p.client.reset()
+        p.client.start(Code.ZERO, [p.sim.truth().q[0]], actuator=1)
+        p.step(2)
+        p.sim.inject(0, "jump", amount=10)
+        with pytest.raises(CommandError, match="ZERO_MOVED"):
+            p.client.finish()
+        p.sleep(0.5)
+        p.client.zero(1, p.sim.truth().q[0])
+        assert p.cycles(5).ok
+
+
 def test_a_zero_is_refused_if_the_actuator_moves_on_from_where_it_was_measured(tmp_path):
     with Installation(tmp_path, period_ms=20) as p:
         watch_for_wrong_poses(p)
@@ -479,5 +496,6 @@ def test_a_zero_is_refused_if_the_actuator_moves_on_from_where_it_was_measured(t
             p.sim.push(0, measured + 0.05 * step)
         with pytest.raises(CommandError, match="ZERO_MOVED"):
             p.client.finish()
+        p.step(2)
         p.client.zero(1, p.sim.truth().q[0])
         assert p.cycles(5).ok

@@ -2,6 +2,7 @@
 """The tasks: all that takes the drives more than one period. None of them knows the phase, or changes it."""
 
 import math
+from itertools import chain
 
 import cython
 
@@ -106,10 +107,13 @@ class Procedures:
     def set_zero(self, index: int, value: float, needs_side: bool) -> Task:
         """`value` was measured before the command was sent, so it is of no later reading."""
         health, outputs, measured = self._health, self.outputs, self._health.q
-        yield from outputs.stand_still()
-        yield from outputs.until_drives(lambda: 1 << index & ~health.inputs.fresh)
-        if beyond(health.q, measured, outputs.limits.in_position) >> index & 1:
-            raise Refusal(Cause.ZERO_MOVED, index + 1)
+        for _ in chain(
+            outputs.stand_still(), outputs.until_drives(lambda: 1 << index & ~health.inputs.fresh)
+        ):
+            yield
+            # Each reading counts: after a jump the drive brings its count back, and the actuator elsewhere.
+            if beyond(health.q, measured, outputs.limits.in_position) >> index & 1:
+                raise Refusal(Cause.ZERO_MOVED, index + 1)
         if needs_side and health.inputs.unsided >> index & 1:  # it was lost during the wait
             raise Refusal(Cause.SIDE_UNKNOWN, index + 1)
         outputs.rezero(index, value - health.q[index])
