@@ -568,6 +568,16 @@ def test_a_count_that_leaps_part_of_the_way_gives_no_pose_until_it_goes_on(then,
     assert (leg.trust.suspect == JUMPED, leg.course.overdue) == (jumped, jumped)
 
 
+@pytest.mark.parametrize(
+    ("before", "target", "jumped"), [(0, 800, True), (100, 800, False), (0, None, False)]
+)
+def test_a_count_that_stands_a_little_behind_may_not_leap_the_other_way(before, target, jumped):
+    leg = Led()
+    leg.course.aim(target) if target else leg.course.interrupt(True)
+    leg.read(0, before, before - NOISE - GIVE - 1)
+    assert (leg.trust.suspect == JUMPED) == jumped
+
+
 def test_a_halted_count_that_thaws_may_be_anywhere():
     leg = held_up(1)
     leg.course.interrupt(True)

@@ -36,7 +36,7 @@ cdef class Course:
     @cython.locals(breaks=bint, is_new=bint)
     cdef void _watch_leaps(self, double count, double step, double span_s) noexcept
 
-    @cython.locals(released=bint, astray=bint, jumped=bint)
+    @cython.locals(released=bint, stood=bint, astray=bint, jumped=bint)
     cdef bint _watch_release(self, double count, double step, double error) noexcept
 
     @cython.locals(ran_on=bint, short=bint)

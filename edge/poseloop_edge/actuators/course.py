@@ -194,6 +194,7 @@ class Course:
         trust.stirred, self._lent = trust.stirred - self._lent, 0.0
         trust.stirred *= 1 - min(span_s, self._period_s) / (_LAG_S + _LAG_PERIODS * self._period_s)
         self._watch_leaps(count, step, span_s)
+        slips = self._watch_release(count, step, error)
         self._still = min(self._still + 1, 2) if abs(step) <= trust.noise / 2 else 0
         if self._hop_speed:
             if self._still == 2 and abs(error) <= self._in_position:
@@ -216,7 +217,6 @@ class Course:
         elif not self._hop_speed:
             self.stranded = self.is_sent_on()
         self._watch_following(count, error, sampled_s)
-        slips = self._watch_release(count, step, error)
         stopped_dead = trust.unconfirmed or (self._stopped_dead and step == 0)
         self._stopped_dead = stopped_dead and abs(error) > self._in_position
         self.overdue = (
@@ -243,10 +243,11 @@ class Course:
         self._least, self._most = min(self._least, count), max(self._most, count)
 
     def _watch_release(self, count: float, step: float, error: float) -> bool:
-        """One that comes free goes on to its set-point, and nowhere else. True if it has jumped, or may have."""
+        """One that has stood goes on to its set-point, and nowhere else. True if it has jumped, or may have."""
         released = self.overdue and not self._slipped and abs(step) > self._give and error == error
         astray = max(self._low - count, count - self._high) > self._give + self._trust.noise
-        jumped = (released and astray) or (self._slipped and step == 0)
+        stood = self.stands() and error == error and not self.missed  # or else see `require_in_place`
+        jumped = ((released or stood) and astray) or (self._slipped and step == 0)
         if jumped:
             self._trust.suspect |= JUMPED
         self._slipped = released and abs(error) > self._owed

@@ -51,6 +51,7 @@ class BlindSpots:
     def froze(self, leg):
         leg.last_q, leg.frozen_unseen = leg.motor.q, 0.0
         leg.moves_unseen_ns = leg.motor.homing * (self._plant.now_ns + _HOMING_NS + 5 * self._period_ns)
+        leg.unseen += leg.motor.homing * abs(leg.motor.encoder_error)  # which its homing will end unseen
         step = abs(leg.motor.q - leg.motor.q_at(self._plant.now_ns - self._period_ns))
         could_stop = 0 < step < leg.mm * (_NOISE_MM + _ACCELERATION_MM * (self._period_s + 0.001) ** 2)
         armed = self._plant.runtime and self._plant.record["drive_flags"][leg.number - 1] & ARMED
