@@ -578,6 +578,13 @@ def test_a_count_that_stands_a_little_behind_may_not_leap_the_other_way(before, 
     assert (leg.trust.suspect == JUMPED) == jumped
 
 
+def test_an_overdue_count_may_not_leap_the_other_way_across_a_missed_reading():
+    leg = held_up(1)
+    leg.course.miss()
+    leg.read(-2000)
+    assert leg.trust.suspect == JUMPED
+
+
 def test_a_halted_count_that_thaws_may_be_anywhere():
     leg = held_up(1)
     leg.course.interrupt(True)
