@@ -558,7 +558,7 @@ def held_up(sign):
 def test_an_overdue_count_may_leap_only_toward_its_set_point(sign, count, jumped, overdue):
     leg = held_up(sign)
     leg.read(sign * count)
-    assert (leg.trust.suspect == JUMPED, leg.course.overdue) == (jumped, overdue)
+    assert (leg.trust.suspect == JUMPED, leg.trust.jumped, leg.course.overdue) == (jumped, jumped, overdue)
 
 
 @pytest.mark.parametrize(("then", "jumped"), [(2000, True), (2001, False), (3000, False)])

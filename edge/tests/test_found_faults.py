@@ -469,7 +469,27 @@ def test_a_jump_during_an_enable_does_not_set_the_drive_rocking(tmp_path, profil
         assert max(places) - min(places) < 0.005
 
 
-def test_a_zero_is_refused_if_the_count_jumps_and_its_drive_brings_it_back(tmp_path):
+@pytest.mark.parametrize("zeroed", [False, True])
+def test_a_jog_does_not_start_from_a_count_that_has_jumped_again(tmp_path, zeroed):
+    limits = {"following_error": 20}
+    with Installation(tmp_path, period_ms=20, sim={"profile": "cia402"}, limits=limits) as p:
+        p.client.enable()
+        start = p.sim.truth().q[0]
+        for amount in (1, 8):
+            p.sim.inject(0, "jump", amount=amount)
+            p.sleep(1)
+            reading = p.client.read()
+            assert (reading.fault, reading.fault_subject) == (Cause.REFERENCE_LOST, 1)
+            p.client.reset()
+            p.sleep(1)
+        if zeroed:
+            p.client.zero(1, start)
+        p.client.jog(1, 0.3)
+        assert p.sim.truth().q[0] == approx(start + 0.3, abs=0.005)
+
+
+@pytest.mark.parametrize(("amount", "cause"), [(0.2, "ZERO_MOVED"), (10, "REFERENCE_LOST")])
+def test_a_zero_is_refused_if_the_count_jumps_and_its_drive_brings_it_back(tmp_path, amount, cause):
     with Installation(tmp_path, period_ms=20) as p:
         watch_for_wrong_poses(p)
         p.client.enable()
@@ -478,10 +498,11 @@ def test_a_zero_is_refused_if_the_count_jumps_and_its_drive_brings_it_back(tmp_p
         p.client.reset()
         p.client.start(Code.ZERO, [p.sim.truth().q[0]], actuator=1)
         p.step(2)
-        p.sim.inject(0, "jump", amount=10)
-        with pytest.raises(CommandError, match="ZERO_MOVED"):
+        p.sim.inject(0, "jump", amount=amount)
+        with pytest.raises(CommandError, match=cause):
             p.client.finish()
         p.sleep(0.5)
+        p.client.reset()
         p.client.zero(1, p.sim.truth().q[0])
         assert p.cycles(5).ok
 

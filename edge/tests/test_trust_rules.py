@@ -145,6 +145,7 @@ def test_one_doubt_never_ends_another(steps, doubt):
     leg.trust.suspect = STUCK
     leg.read(*steps)
     assert leg.trust.suspect == STUCK | doubt
+    assert leg.trust.jumped == (doubt == JUMPED)
 
 
 def test_a_doubt_lasts_until_homing_or_the_user_ends_it():

@@ -108,6 +108,8 @@ class Actuator:
         if not report.missed:
             self.q = self.take_up.set_point_read() if self.take_up is not None and self.guard.armed else q
             self.course.observe(report.raw, report.sampled_ns / 1e9)
+            if position.trust.jumped:
+                position.trust.jumped = self.guard.armed = False
             if self.under_way == ENABLE and self.course.leapt:
                 writer.progress = FAILED  # and so is repeated: its target may be from before a jump
             if self._sent_home:

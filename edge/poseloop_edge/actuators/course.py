@@ -159,7 +159,7 @@ class Course:
         """It has been away, and can only have gone where it was told to, or braked."""
         margin = self._give + self._trust.noise + abs(self._speed) * _LAG_S
         if count < self._low - margin or count > self._high + margin:
-            self._trust.suspect |= CHANGED
+            self._trust.doubt_step(CHANGED)
 
     def expect(self, sampled_s: float) -> None:
         trust, span_s = self._trust, sampled_s - self._sampled_s
@@ -249,7 +249,7 @@ class Course:
         stood = self.stands() and error == error and not self.missed  # or else see `require_in_place`
         jumped = ((released or stood) and astray) or (self._slipped and step == 0)
         if jumped:
-            self._trust.suspect |= JUMPED
+            self._trust.doubt_step(JUMPED)
         self._slipped = released and abs(error) > self._owed
         return jumped or self._slipped
 

@@ -10,13 +10,15 @@ cdef double _ENDLESS
 cdef class Trust:
     cdef public double give, stirred
     cdef public int suspect
-    cdef public bint unconfirmed
+    cdef public bint jumped, unconfirmed
     cdef readonly bint homed
     cdef readonly long long noise, window_ns
     cdef readonly double acceleration
     cdef bint _absolute, _reports_homed, _missed, _joined
     cdef double _top_speed
     cdef long long _refresh_ns, _sampled_ns, _shortest_ns, _longest_ns, _earlier
+
+    cpdef doubt_step(self, int doubt)
 
     cpdef miss(self)
 

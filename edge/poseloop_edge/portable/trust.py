@@ -24,6 +24,7 @@ class Trust:
         self._absolute, self._reports_homed = absolute, reports_homed
         self.homed = absolute
         self.suspect = 0  # the doubts of drive_codes, latched
+        self.jumped = False  # as it may again while it is suspect; whoever commands the drive clears this
         self.unconfirmed = False  # it stopped short, or jumped back: the next reading tells which
         self.give = _ENDLESS  # how far a load can push the drive off the course that it was given
         self.stirred = 0.0  # by how much its commands may have changed its speed, a second
@@ -42,6 +43,10 @@ class Trust:
     def vouch(self) -> None:
         """The user has referenced the actuator."""
         self.suspect, self.homed = 0, self.homed or not self._reports_homed
+
+    def doubt_step(self, doubt: int) -> None:
+        """The count is not where it can have gone, so a target from before means another place now."""
+        self.suspect, self.jumped = self.suspect | doubt, True
 
     def miss(self) -> None:
         self._missed = True
@@ -63,7 +68,7 @@ class Trust:
             elif unconfirmed and self.give == _ENDLESS and not report.flags & FAULT:
                 self.suspect |= FROZEN  # nothing that stops so hard stands still to the count
             if abs(step) > self.noise + self._top_speed * longest_ns / 1e9:
-                self.suspect |= JUMPED
+                self.doubt_step(JUMPED)
             elif self._shortest_ns > 0 and self.homed:
                 self._judge_change(
                     step if step_before >= 0 else -step, abs(step_before), shortest_ns, longest_ns
@@ -93,7 +98,7 @@ class Trust:
         behind = (step_before - blur) * (shortest_ns / self._longest_ns if step_before > blur else stretch)
         behind = behind + blur if moving else 0.0
         if not min(behind, 0.0) - slack <= step <= ahead + slack:
-            self.suspect |= JUMPED
+            self.doubt_step(JUMPED)
         elif step < behind - slack:
             self.unconfirmed = True
 
@@ -101,6 +106,6 @@ class Trust:
         """Given time enough any step is possible, but the drive may have rebooted while it was away."""
         # One that comes back at count 0 has, unless it was about to arrive there.
         if count <= 2 and step > self.noise + 8 * step_before:
-            self.suspect |= JUMPED
+            self.doubt_step(JUMPED)
         if step > self.noise and not (self._absolute or self._reports_homed):
             self.homed = False

@@ -50,6 +50,7 @@ class Monitor:
                 or _blame(Cause.FOLLOWING_ERROR, unreferenced & inputs.stuck)
                 or _blame(Cause.REFERENCE_LOST, unreferenced)
                 or _blame(Cause.DRIVE_DISABLED, dropped)
+                or _blame(Cause.REFERENCE_LOST, unarmed & inputs.suspect & inputs.fresh)
                 or _blame(Cause.DRIVE_LOST, unarmed)
             )
         expected, judged = outputs.sent(), running & inputs.fresh
