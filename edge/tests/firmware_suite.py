@@ -56,17 +56,17 @@ def require_cheap_cycles(it):
 
 @pytest.fixture(scope="module")
 def flashed(tmp_path_factory):
-    """A board that the command has flashed, among drives in motion."""
+    """A board that the command has flashed, and that is following drives in motion."""
     folder = tmp_path_factory.mktemp("first")
     with bench(folder, EmulatedBoard(), plc={"word_order": "low-first"}, demo_motion=True) as it:
         it.said = poseloop("flash", BUNDLE, "--site", it.sim.site, "--port", it.board.port).stderr
+        it.reading(lambda r: r.ok and r.cycle > 3)
         yield it
 
 
 def test_an_arm_board_gets_native_code_whose_cycle_is_short_and_allocates_nothing(flashed):
     assert "installed native code for a Cortex-M4F" in flashed.said
     assert "single precision" in flashed.said
-    flashed.reading(lambda r: r.ok)
     require_cheap_cycles(flashed)
     with Wire(flashed.sim.site) as wire:
         assert [wire.read(1042, 2, function=3), wire.write(0, 1)] == [[0x5678, 0x1234], 1]
