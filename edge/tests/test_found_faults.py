@@ -101,6 +101,36 @@ def test_a_jump_in_a_drive_that_waits_at_home_for_the_others_is_kept(tmp_path):
         assert p.client.home(1).ok
 
 
+@pytest.mark.parametrize("profile", ["generic", "cia402", "igus-d1"])
+@pytest.mark.parametrize("seconds", [0.3, 0.5, 0.7])
+def test_a_jump_soon_after_a_homing_too_short_to_be_seen_is_kept(tmp_path, profile, seconds):
+    sim = {"profile": profile, "pose": (0, 0, 0.08, 0, 0, 0)}
+    with Installation(tmp_path, period_ms=20, sim=sim) as p:
+        p.client.enable()
+        p.client.start(Code.HOME, hold=True)
+        work(p, seconds)
+        p.sim.inject(3, "jump", amount=-6)
+        watch_for_wrong_poses(p)
+        work(p, 2)
+        reading = p.client.read()
+        assert (reading.ok, reading.notice, reading.notice_subject) == (False, Cause.IMPLAUSIBLE, 4)
+
+
+def test_a_drive_that_does_not_take_its_move_is_named_and_not_those_that_wait_for_it(tmp_path):
+    with Installation(tmp_path, period_ms=20, sim={"profile": "igus-d1"}) as p:
+        p.sim.inject(4, "jump", amount=-900)  # to below count 0, where this drive takes no target
+        p.step(5)
+        p.client.enable()
+        p.client.zero(5, p.sim.truth().q[4])
+        with pytest.raises(CommandError) as refused:
+            p.client.move([0, 0, 1, 0, 0, 0])
+        assert (refused.value.cause, refused.value.subject) == (Cause.DRIVE_TIMEOUT, 5)
+        p.client.reset()
+        assert p.client.read().ok
+        p.client.home(5)
+        assert p.client.move([0, 0, 1, 0, 0, 0]).pose[2] == approx(1, abs=0.01)
+
+
 def test_a_stream_stops_in_time_whatever_share_each_axis_had(tmp_path):
     dice, stops = np.random.default_rng(0), []
     with Installation(tmp_path, period_ms=10, limits={"actuator_speed": 30}) as p:
@@ -315,7 +345,7 @@ def test_a_drive_that_refuses_a_set_point_does_not_resume_its_halted_move(tmp_pa
         p.step(3)
         p.client.reset()
         halted_at = p.sim.truth().q[0]
-        with pytest.raises(CommandError, match="NOT_SETTLED"):
+        with pytest.raises(CommandError, match="DRIVE_TIMEOUT"):
             p.client.jog(1, -1)
         assert p.sim.truth().q[0] == halted_at
 

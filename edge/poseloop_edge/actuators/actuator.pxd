@@ -29,10 +29,11 @@ cdef class Actuator:
     cdef double _set_point, _window, _top_acceleration, _step_per_speed
     cdef long long _watchdog_ns, _done_ns
     cdef bint _halted, _homing, _had_torque, _was_suspect, _was_trusted, _slack
-    cdef bint _sent_home, _was_unhomed, _at_home
+    cdef bint _sent_home, _was_unhomed, _at_home, _jumped_at_home
 
     cpdef int flags(self) except -1
     cpdef bint left_halted(self) noexcept
+    cpdef bint holds_up_start(self) except -1
     cpdef bint expect(self) except -1
     cpdef update(self, double q, long long now_ns)
 

@@ -61,7 +61,8 @@ class Actuator:
         self._move = (nan, nan, nan)
         self._halted = self._homing = self._had_torque = self._was_suspect = self._was_trusted = False
         self._slack = False  # it lost torque by itself, and has not been given it again
-        self._sent_home = self._was_unhomed = self._at_home = False  # since it was last told to home
+        # Since it was last told to home.
+        self._sent_home = self._was_unhomed = self._at_home = self._jumped_at_home = False
         self._done_ns = 0
         self.following_error = nan  # in counts
 
@@ -91,6 +92,10 @@ class Actuator:
         """Whether it must be given no target. See Course.stranded."""
         return self.course.stranded and not (self.guard.armed or self._sent_home)
 
+    def holds_up_start(self) -> bool:
+        """Whether the other drives wait for it to take its part of a point-to-point move."""
+        return self._writer.preparing() and not self._writer.poised()
+
     def expect(self) -> bool:
         """Before the exchange's reading is judged. Returns whether the zero has ended."""
         if self._report.status != OK:
@@ -110,6 +115,8 @@ class Actuator:
             self.course.observe(report.raw, report.sampled_ns / 1e9)
             if position.trust.jumped:
                 position.trust.jumped = self.guard.armed = False
+                # A homing that is over between two readings shows only as a step to 0.
+                self._jumped_at_home = self._at_home and (self._was_unhomed or not self._at_zero())
             if self.under_way == ENABLE and self.course.leapt:
                 writer.progress = FAILED  # and so is repeated: its target may be from before a jump
             if self._sent_home:
@@ -158,11 +165,10 @@ class Actuator:
     def note_homed(self) -> None:
         """Homing has given it a new reference."""
         trust = self.position.trust
-        jumped_since = trust.suspect & JUMPED if self._at_home else 0
         trust.vouch()
-        trust.suspect |= jumped_since
+        trust.suspect |= JUMPED if self._jumped_at_home else 0
         trust.stirred = 0.0  # as after a zero
-        self._sent_home = self._at_home = False
+        self._sent_home = self._at_home = self._jumped_at_home = False
         self.course.require_homing_seen()
         self.course.stranded = self.course.homes_in_place()
         self._end_zero()
@@ -240,7 +246,7 @@ class Actuator:
 
     def _begin_homing(self) -> None:
         trust = self.position.trust
-        self._was_unhomed = self._at_home = False
+        self._was_unhomed = self._at_home = self._jumped_at_home = False
         self.course.home()
         if self.position.scale.zero != self.drive.zero:
             # It may be done between two readings, so none can be told to be of the old reference or the new.
@@ -253,19 +259,21 @@ class Actuator:
         if self.position.backlash is not None:
             self.position.backlash.forget()  # a count that is set looks like motion
         runs = self._writer.enabled and not (self.under_way or self._report.flags & FAULT)
-        at_zero = trust.homed and abs(self._report.raw) <= trust.noise
         if not trust.homed:
-            self._was_unhomed, self._at_home = True, False
+            self._was_unhomed, self._at_home, self._jumped_at_home = True, False, False
             course.search()
-        arrived = trust.homed and (self._was_unhomed or (at_zero and not self._homing))
-        if not arrived or course.homes_in_place():
-            course.stranded |= runs and not at_zero
-            return
-        course.stranded = False
-        if course.stands() and not self._at_home:
+        may_be_home = trust.homed and not course.homes_in_place()
+        if may_be_home and (self._was_unhomed or (self._at_zero() and not self._homing)):
+            course.stranded = False
+        else:
+            course.stranded |= runs and not self._at_zero()
+        # The homed bit of a short homing is never seen to drop, and home need not be count 0.
+        if may_be_home and course.stands() and not (self.under_way or self._at_home):
             self._at_home = True
-            trust.suspect &= ~JUMPED
-            trust.stirred = 0.0  # what the old jump added to this would hide the next
+            trust.stirred = 0.0  # what an old jump added to this would hide the next
+
+    def _at_zero(self) -> bool:
+        return self.position.trust.homed and abs(self._report.raw) <= self.position.trust.noise
 
     def _end_zero(self) -> None:
         """A zero corrected one reference of one drive. Set-points made with it mean nothing without it."""

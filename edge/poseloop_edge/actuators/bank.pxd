@@ -15,7 +15,7 @@ cdef class ActuatorBank:
     cdef readonly Sample sample
     cdef readonly list actuators
     cdef readonly object q
-    cdef readonly int fresh, enabled, armed, faulted, homed, suspect, stuck, first_doubts, left_halted
+    cdef readonly int fresh, enabled, armed, faulted, homed, suspect, stuck, first_doubts, left_halted, unready
     cdef public bint astray
     cdef readonly bint zeros_changed, corrected
     cdef readonly int taking_up, unsided

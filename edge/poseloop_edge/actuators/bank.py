@@ -94,7 +94,7 @@ class ActuatorBank:
         self.sample = Sample([each.position for each in self.actuators], self.q, round(period_ms * 1e6))
         self.fresh = self.enabled = self.armed = self.faulted = self.homed = self.suspect = 0
         self.stuck = self.first_doubts = 0  # suspect only for not following; why the first suspect is so
-        self.left_halted = 0
+        self.left_halted = self.unready = 0
         # For a corrected site only: those whose motors are crossing their backlash, or whose loads are anywhere in it.
         self.taking_up = self.unsided = 0
         self.pose_doubt = 0.0
@@ -177,7 +177,7 @@ class ActuatorBank:
             self.zeros_changed |= actuator.expect()
         status = self.sample.update(self.bus.started_ns)
         self.fresh = self.enabled = self.armed = self.faulted = self.homed = self.suspect = 0
-        self.stuck = self.first_doubts = self.left_halted = 0
+        self.stuck = self.first_doubts = self.left_halted = self.unready = 0
         for index in range(len(self.actuators)):
             actuator = self.actuators[index]
             actuator.update(self._q[index], self.bus.started_ns)
@@ -186,6 +186,7 @@ class ActuatorBank:
                 # Until the action is through, the drive counts as not yet reset, or not yet homed.
                 flags |= FAULT if actuator.under_way == RESET else 0
                 flags &= ~HOMED if actuator.under_way == HOME else -1
+                self.unready |= bit if actuator.holds_up_start() else 0
             self.fresh |= 0 if actuator.position.report.missed else bit
             self.enabled |= bit if flags & ENABLED else 0
             self.armed |= bit if flags & ARMED else 0

@@ -238,6 +238,7 @@ cdef class ControlLoop:
         inputs.fresh, inputs.enabled, inputs.armed = bank.fresh, bank.enabled, bank.armed
         inputs.faulted, inputs.homed, inputs.suspect = bank.faulted, bank.homed, bank.suspect
         inputs.doubts, inputs.stuck, inputs.left_halted = bank.first_doubts, bank.stuck, bank.left_halted
+        inputs.unready = bank.unready
         commands = self.hear_commander()
         if not commands:
             return self.supervisor.step(inputs)

@@ -9,7 +9,7 @@ cdef class Inputs:
     cdef public list q, pose
     cdef public int status, fresh, enabled, armed, faulted, homed, suspect, stuck, doubts
     cdef public tuple without_offset
-    cdef public int taking_up, unsided, left_halted
+    cdef public int taking_up, unsided, left_halted, unready
     cdef public bint offset_alive, alive, stop, hold
 
 

@@ -48,6 +48,7 @@ class Inputs:
         self.taking_up = 0  # its motor is still crossing the backlash
         self.unsided = 0  # its load may be anywhere in the backlash
         self.left_halted = 0  # it may be jammed or its register frozen, so no target is safe
+        self.unready = 0  # it has not taken its part of a point-to-point move, so none has started
         self.without_offset: tuple[list[float], list[float]] | None = None  # q and pose, if there is one
         self.offset_alive = False  # the heartbeat of whoever changes the pose offset is changing
         self.alive = False  # the commander's heartbeat is changing
@@ -125,7 +126,9 @@ class Health:
         if inputs.faulted:
             return Cause.DRIVE_FAULT, first(inputs.faulted)
         if inputs.suspect:
-            return _why_suspect(inputs.doubts), first(inputs.suspect)
+            cause, number = _why_suspect(inputs.doubts), first(inputs.suspect)
+            a_jog_will_not_do = cause == Cause.NOT_FOLLOWED and not inputs.homed >> number - 1 & 1
+            return Cause.NOT_HOMED if a_jog_will_not_do else cause, number
         if self.referenced != self.all:
             return Cause.NOT_HOMED, first(self.all & ~inputs.homed)
         if self.status == _OK:

@@ -123,6 +123,8 @@ class Outputs:
             now, outside = health.inputs.now, beyond(health.q, self.sent(), self.trailing or windows)
             if outside:
                 since = None
+                if now > deadline and health.inputs.unready:
+                    raise Refusal(Cause.DRIVE_TIMEOUT, first(health.inputs.unready))
                 if now > deadline:
                     raise Refusal(Cause.NOT_SETTLED, first(outside), windows[first(outside) - 1])
             elif health.inputs.taking_up:

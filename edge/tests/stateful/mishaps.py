@@ -54,7 +54,7 @@ def jump(op, leg=None):
     )
     amount = op.dice.choice((1.01 * leg.mm, 1.1 * least, 1.1 * least, 3 * least, 0.1 * leg.stroke))
     amount = op.dice.choice((-1, 1)) * min(amount, 0.2 * leg.stroke)
-    if not leg.shift:
+    if not (leg.shift or leg.jumped_ns > leg.heard_ns):
         leg.asked = leg.motor.target + leg.motor.encoder_error
         leg.error_before, leg.jumped_ns = leg.motor.encoder_error, op.plant.now_ns
     leg.swings = 0

@@ -133,6 +133,9 @@ def _answer_refusal(op, error):
     cause = getattr(error, "cause", None)
     if cause == Cause.NOT_SAVED:
         op.frames = dict.fromkeys(op.frames)
+    elif cause == Cause.DRIVE_TIMEOUT and error.subject:  # jumps may have put its targets out of its range
+        op.client.reset()
+        _home(op, op.legs[error.subject - 1])
     elif cause == Cause.LEFT_HALTED:  # no register is frozen by now
         op.note(f"confirm {error.subject}")
         op.client.zero(error.subject, op.client.read().actuators[error.subject - 1])
