@@ -476,6 +476,28 @@ def test_one_that_an_earlier_run_left_stranded_stays_so_at_the_same_count(off, s
     assert leg.course.stranded == stays
 
 
+@pytest.mark.parametrize(
+    ("before", "stranded"),
+    [
+        (lambda leg: None, True),
+        (lambda leg: leg.read(7001), False),
+        (lambda leg: leg.course.hold(7000), False),
+        (lambda leg: leg.course.confirm(), False),
+        (lambda leg: leg.course.miss(), False),
+    ],
+)
+def test_one_that_says_it_moves_is_stranded_if_its_count_has_stood_since_the_start(before, stranded):
+    leg = Led(at=None)
+    leg.course.recall(6000, False)
+    leg.read(7000)
+    before(leg)
+    for _ in range(OVERDUE_AFTER - 1):
+        leg.course.hear_moving()
+    assert not leg.course.stranded
+    leg.course.hear_moving()
+    assert leg.course.stranded == stranded
+
+
 def test_a_confirmed_reading_ends_only_the_doubts_about_following():
     leg = Led(7000)
     leg.course.home()

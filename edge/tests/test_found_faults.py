@@ -241,6 +241,26 @@ def test_a_doubt_that_arises_after_the_service_has_died_reaches_the_next_run(tmp
         assert (reading.ok, reading.notice_subject) == (False, 2)
 
 
+@pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.parametrize("profile", ["cia402", "igus-d1", "oriental-az"])
+def test_a_count_that_freezes_at_a_kill_gives_no_pose_if_its_drive_says_it_runs_on(tmp_path, profile, frozen):
+    with Installation(tmp_path, period_ms=20, sim={"profile": profile}, limits={"actuator_speed": 20}) as p:
+        p.client.enable()
+        p.client.start(Code.MOVE, [0, 0, 15, 0, 0, 0])
+        work(p, 0.4)
+        if frozen:
+            p.sim.inject(1, "freeze")
+        p.kill()
+        p.start()
+        p.step(7)
+        assert p.sim.drives()[1].moving and p.client.read().ok != frozen
+        p.sleep(2)
+        stood = p.sim.truth().q[1]
+        p.client.enable()
+        assert p.cycles(20).notice == (Cause.LEFT_HALTED if frozen else Cause.NONE)
+        assert p.sim.truth().q[1] == approx(stood, abs=0.01)
+
+
 def enable_all_but_2(p):
     with pytest.raises(CommandError, match=r"LEFT_HALTED \(cause 82, actuator 2"):
         p.client.enable()

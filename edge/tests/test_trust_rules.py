@@ -139,6 +139,36 @@ def test_a_short_step_is_a_stop_or_a_jump_as_the_next_shows(steps, give, flags, 
     assert leg.trust.suspect == suspect
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("steps", "suspect"),
+    [
+        ((-100, 130), JUMPED),  # a jump of -230, at a steady speed
+        ((-100, -100), 0),  # a bounce
+        ((-100, -100, 100), 0),
+        ((-1, 140), JUMPED),
+    ],
+)
+def test_a_slow_count_that_turns_too_hard_twice_in_a_row_has_jumped_back(sign, steps, suspect):
+    leg = moving(sign * 140)()
+    assert leg.read(sign * steps[0]) == Status.NO_DATA
+    leg.read(*(sign * step for step in steps[1:]))
+    assert leg.trust.suspect == suspect
+
+
+def test_a_rebound_that_stops_dead_has_turned_only_once():
+    leg = moving(1000, 25.0, 50_000.0)()
+    assert leg.read(-400) == Status.NO_DATA
+    leg.trust.stirred = 0.0
+    assert (leg.read(0), leg.trust.suspect) == (Status.NO_DATA, 0)
+
+
+def test_a_hard_stop_with_a_rebound_is_no_jump():
+    leg = moving(1000)()
+    leg.read(300, -100, -50)
+    assert not leg.trust.suspect
+
+
 @pytest.mark.parametrize(("steps", "doubt"), [((6000,), JUMPED), ((2000,), JUMPED), ((0, 0), FROZEN)])
 def test_one_doubt_never_ends_another(steps, doubt):
     leg = moving(1000)()

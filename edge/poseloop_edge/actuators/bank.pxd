@@ -6,7 +6,7 @@ from poseloop_edge.drives.bus cimport Bus
 from poseloop_edge.portable.position cimport Position
 from poseloop_edge.portable.sample cimport Sample
 
-cdef int ARMED, ENABLED, FAULT, FROZEN, HOMED, STUCK
+cdef int ARMED, ENABLED, FAULT, FROZEN, HOMED, MOVING, STUCK
 
 
 @cython.final

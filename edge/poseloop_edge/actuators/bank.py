@@ -16,7 +16,7 @@ from poseloop_edge.drives.config import Drive
 from poseloop_edge.motion.codes import Cause, Demand
 from poseloop_edge.motion.limits import Resolved
 from poseloop_edge.motion.messages import Abilities, Refusal
-from poseloop_edge.portable.drive_codes import ARMED, ASTRAY, ENABLED, FAULT, FROZEN, HOMED, STUCK
+from poseloop_edge.portable.drive_codes import ARMED, ASTRAY, ENABLED, FAULT, FROZEN, HOMED, MOVING, STUCK
 
 if not cython.compiled:
     from poseloop_edge.actuators.actuator import Actuator
@@ -182,6 +182,8 @@ class ActuatorBank:
             actuator = self.actuators[index]
             actuator.update(self._q[index], self.bus.started_ns)
             bit, flags = 1 << index, actuator.flags()
+            if flags & MOVING and flags & ENABLED and self.bus.may_write and not self.bus.streams:
+                actuator.course.hear_moving()
             if actuator.under_way:
                 # Until the action is through, the drive counts as not yet reset, or not yet homed.
                 flags |= FAULT if actuator.under_way == RESET else 0

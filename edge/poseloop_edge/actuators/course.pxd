@@ -15,7 +15,7 @@ cdef class Course:
     cdef double _period_s, _give, _owed, _in_position, _slack
     cdef double _target, _sent, _count, _anchor, _proof, _low, _high, _least, _most
     cdef double _speed, _asked_speed, _lag, _hop_speed, _hop_acceleration, _sampled_s, _anchored_s
-    cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered, _left_for, _halted_s
+    cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered, _left_for, _halted_s, _ran_unseen_s
     cdef int _still
 
     @cython.locals(trust=Trust, span_s=double)
@@ -24,6 +24,7 @@ cdef class Course:
     cpdef bint stands(self) noexcept
     cpdef aim(self, double count)
     cpdef miss(self)
+    cpdef hear_moving(self)
     cpdef double behind(self) noexcept
     cpdef bint is_sent_on(self) noexcept
 

@@ -56,6 +56,7 @@ class Course:
         self._answered = nan  # the last target that it had no cause to move on from
         self._left_for = self._halted_s = nan  # the last target that was taken from it, and when
         self.missed = self.stranded = False
+        self._ran_unseen_s = 0.0  # on an earlier run's move; -inf once its count has changed, or it is ours
         self.overdue = False  # it stands, far from its set-point: jammed, frozen, or about to go on
         self.leapt = False  # its last reading broke away, to where it has not been since it stood
         self._least, self._most = inf, -inf  # of its counts since then
@@ -79,7 +80,7 @@ class Course:
     def hold(self, count: float) -> None:
         """It has been enabled, to stay here."""
         self.led, self._target, self._sent, self._proof = True, count, count, count
-        self._lag, self._asked_speed, self._answered = 0.0, 0.0, count
+        self._lag, self._asked_speed, self._answered, self._ran_unseen_s = 0.0, 0.0, count, -inf
 
     def aim(self, count: float) -> None:
         self._target = count
@@ -143,7 +144,7 @@ class Course:
     def confirm(self) -> None:
         """It is where it reads."""
         self._trust.suspect &= ~(STUCK | FROZEN)
-        self.stranded, self._homes_from = False, nan
+        self.stranded, self._homes_from, self._ran_unseen_s = False, nan, -inf
 
     # Readings
 
@@ -154,6 +155,11 @@ class Course:
         """An earlier run left it at rest at this count, which may be NaN."""
         self._low = self._high = count
         self.stranded = self.overdue = stranded
+
+    def hear_moving(self) -> None:
+        """For each reading in which the drive says so. It may be running on in a move of a run that was killed."""
+        self._ran_unseen_s += 0.0 if self.missed else self._period_s
+        self.stranded |= self._ran_unseen_s > _STUCK_SO_FAR_S + 3 * self._period_s
 
     def require_in_place(self, count: float) -> None:
         """It has been away, and can only have gone where it was told to, or braked."""
@@ -212,6 +218,7 @@ class Course:
         if step or (not self._sampled_s and abs(count - self._low) > trust.noise):
             self.stranded, self._changed_s, self._ran = False, sampled_s, abs(self._speed) * span_s
             self._answered = self._target if step * error < 0 else count
+            self._ran_unseen_s = -inf if step else self._ran_unseen_s
         elif error != error:
             self.stranded |= self._freezes_in_flight(count, sampled_s)
         elif not self._hop_speed:

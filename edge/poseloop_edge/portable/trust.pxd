@@ -14,7 +14,7 @@ cdef class Trust:
     cdef readonly bint homed
     cdef readonly long long noise, window_ns
     cdef readonly double acceleration
-    cdef bint _absolute, _reports_homed, _missed, _joined
+    cdef bint _absolute, _reports_homed, _missed, _joined, _turned
     cdef double _top_speed
     cdef long long _refresh_ns, _sampled_ns, _shortest_ns, _longest_ns, _earlier
 
@@ -22,7 +22,7 @@ cdef class Trust:
 
     cpdef miss(self)
 
-    @cython.locals(shortest_ns=cython.longlong, longest_ns=cython.longlong, unconfirmed=bint)
+    @cython.locals(shortest_ns=cython.longlong, longest_ns=cython.longlong, unconfirmed=bint, turned=bint)
     cpdef judge(self, Report report, long long step, long long step_before)
 
     @cython.locals(span_s=double, swerve=double, slack=double, blur=double, stretch=double, moving=bint, ahead=double, behind=double)

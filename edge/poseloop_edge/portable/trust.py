@@ -33,6 +33,7 @@ class Trust:
         self._shortest_ns = self._longest_ns = 0  # and between these times after the one before it
         self._earlier = 0  # the step before the last, if the two are taken as one
         self._joined = False
+        self._turned = False  # its last step went back, harder than it can
 
     def fit(self, limits: list[int]) -> None:
         self._top_speed = limits[0]
@@ -55,6 +56,7 @@ class Trust:
         """Take a reading that is `step` counts from the last, which was `step_before` from its own last."""
         shortest_ns = longest_ns = 0
         unconfirmed, self.unconfirmed = self.unconfirmed, False
+        turned, self._turned = self._turned, False
         step_before += self._earlier
         if self._reports_homed:
             self.homed = report.flags & HOMED != 0
@@ -73,6 +75,8 @@ class Trust:
                 self._judge_change(
                     step if step_before >= 0 else -step, abs(step_before), shortest_ns, longest_ns
                 )
+                if turned and self._turned:  # it never turned: it jumped back, and has gone on as before
+                    self.doubt_step(JUMPED)
             if self._missed and shortest_ns > _REBOOT_NS:
                 self._judge_return(abs(report.raw), abs(step), abs(step_before))
         # A step whose time is so uncertain shows no speed, and would let any jump pass after it.
@@ -100,7 +104,7 @@ class Trust:
         if not min(behind, 0.0) - slack <= step <= ahead + slack:
             self.doubt_step(JUMPED)
         elif step < behind - slack:
-            self.unconfirmed = True
+            self.unconfirmed, self._turned = True, step < 0
 
     def _judge_return(self, count: int, step: int, step_before: int) -> None:
         """Given time enough any step is possible, but the drive may have rebooted while it was away."""

@@ -24,16 +24,19 @@ class BlindSpots:
     def __init__(self, plant, site, legs, tally):
         self._plant, self._legs, self._tally = plant, legs, tally
         self._period_s, self._period_ns = site.period_s, round(site.period_s * 1e9)
+        self._refresh_s = min(0.001, site.period_s / 16)  # docs/drives.md
         self._fade_s = 0.1 + 6 * site.period_s  # of the allowance for our own commands
 
     def least_jump(self, leg, span_s):
         """That must be caught in an actuator at rest and not ours to hold, between readings this far apart."""
-        return leg.mm * max(1.0, 1.05 * (_NOISE_MM + _ACCELERATION_MM * span_s**2))
+        return leg.mm * max(1.0, 1.05 * (_NOISE_MM + _ACCELERATION_MM * (span_s + self._refresh_s) ** 2))
 
     # What happens
 
     def released(self, leg):
         """It has lost its torque, or has been told to."""
+        if leg.led and leg.rested_s < 4 * self._fade_s:
+            leg.late_ns = self._plant.now_ns  # our last commands still count, now on top of its acceleration
         leg.ours = leg.led = False
 
     def jumped(self, leg, amount):
@@ -66,7 +69,9 @@ class BlindSpots:
     def zeroing(self, leg, error, taken, side_unknown, play):
         """`error` is the operator's own, if it moves between being measured and the command being `taken`."""
         if taken and leg.motor.frozen_counts is None:
-            error = min(error, _WINDOW_COUNTS * leg.count)
+            error = min(error, leg.mismeasured + _WINDOW_COUNTS * leg.count)
+        else:
+            leg.mismeasured = error
         if leg.unseen > leg.count:
             leg.zero_error = 2 * play  # an unseen jump looks like motion, and may swap the sides
         elif side_unknown:
@@ -155,6 +160,8 @@ class BlindSpots:
         """Unseen is what it moves while it is not heard or not ours, and before it is overdue."""
         motor = leg.motor
         moved = abs(motor.q - leg.last_q)
+        if motor.homing and motor.frozen_counts == 0:  # which is where most drives' homing ends
+            leg.unseen = max(leg.unseen, abs(motor.home - motor.zero))
         if not heard or leg.pushed or self._plant.now_ns < leg.moves_unseen_ns:
             leg.unseen += moved
         # A set-point is read two periods after it is made, and a drive that runs its own ramp must brake.

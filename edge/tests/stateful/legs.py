@@ -20,6 +20,7 @@ class Leg:
         self.zero_error = (
             0.0  # from a zero with its side of the backlash unknown, or mistaken through that error
         )
+        self.mismeasured = 0.0  # the value of a zero, by the time that it was taken
         self.shift = self.jumps = 0.0  # of its count since the runtime last heard it: all, and jumps alone
         self.owed = 0.0  # from it to its target, when it last jumped
         self.chased_from = math.nan  # where it was when its drive began to undo that
