@@ -590,9 +590,7 @@ def test_a_count_that_leaps_part_of_the_way_gives_no_pose_until_it_goes_on(then,
     assert (leg.trust.suspect == JUMPED, leg.course.overdue) == (jumped, jumped)
 
 
-@pytest.mark.parametrize(
-    ("before", "target", "jumped"), [(0, 800, True), (100, 800, False), (0, None, False)]
-)
+@pytest.mark.parametrize(("before", "target", "jumped"), [(0, 800, True), (100, 800, False), (0, None, True)])
 def test_a_count_that_stands_a_little_behind_may_not_leap_the_other_way(before, target, jumped):
     leg = Led()
     leg.course.aim(target) if target else leg.course.interrupt(True)
@@ -607,11 +605,43 @@ def test_an_overdue_count_may_not_leap_the_other_way_across_a_missed_reading():
     assert leg.trust.suspect == JUMPED
 
 
-def test_a_halted_count_that_thaws_may_be_anywhere():
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("count", "jumped"),
+    [
+        (-NOISE - GIVE - 1, True),
+        (-NOISE - GIVE, False),
+        (5000 + NOISE + GIVE, False),
+        (5001 + NOISE + GIVE, True),
+    ],
+)
+def test_a_count_that_has_just_been_halted_may_leap_only_toward_the_target_that_it_had(sign, count, jumped):
+    leg = held_up(sign)
+    leg.course.interrupt(True)
+    leg.read(0, 0, 0, sign * count)
+    assert (bool(leg.trust.suspect & JUMPED), leg.course.overdue) == (jumped, jumped)
+
+
+def test_a_count_that_has_lost_its_torque_may_sink_either_way():
+    leg = held_up(1)
+    leg.course.interrupt(False)
+    leg.read(-900)
+    assert not leg.trust.suspect & JUMPED
+
+
+def test_a_new_target_replaces_the_one_that_a_halt_took_away():
     leg = held_up(1)
     leg.course.interrupt(True)
-    leg.read(0, -9000)
-    assert not leg.trust.suspect & JUMPED and not leg.course.overdue
+    leg.course.hold(0)
+    leg.read(0, 3000)
+    assert leg.trust.suspect & JUMPED
+
+
+@pytest.mark.parametrize(("led", "readings"), [(True, 5), (False, 1)])
+def test_a_count_that_stands_after_its_motion_has_nothing_to_make_up(led, readings):
+    leg = held_up(1)
+    leg.course.interrupt(led)
+    assert leg.readings_until(lambda: leg.trust.stirred == 0, 0) == readings
 
 
 @pytest.mark.parametrize(

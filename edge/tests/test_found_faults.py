@@ -229,6 +229,32 @@ def test_a_jump_toward_the_set_point_of_a_jammed_actuator_is_caught(tmp_path):
         assert p.cycles(5).fault == Cause.REFERENCE_LOST
 
 
+@pytest.mark.parametrize(
+    ("ends_by", "cycles", "amount"),
+    [("halt", 0, -4), ("halt", 2, -4), ("halt", 6, 4), ("halt", 17, -4), ("alarm", 3, 4), ("alarm", 3, -4)],
+)
+def test_what_a_jammed_leg_had_to_make_up_hides_no_jump_after_its_motion(tmp_path, ends_by, cycles, amount):
+    with Installation(tmp_path, period_ms=10, limits={"actuator_speed": 200}) as p:
+        p.client.enable()
+        p.client.start(Code.MOVE, [0, 0, 100, 0, 0, 0])
+        work(p, 0.3)
+        p.sim.inject(1, "stall")
+        work(p, 0.1)
+        if ends_by == "alarm":
+            p.sim.inject(1, "alarm")
+        while p.sim.units[1].motor.enabled and not p.sim.units[1].motor.halted:
+            p.client.beat()
+            p.step()
+        p.step(cycles)
+        p.sim.inject(1, "jump", amount=amount)
+        p.step(3)
+        p.sim.clear()
+        p.sleep(0.5)
+        p.client.reset()
+        reading = p.cycles(20)
+        assert (reading.ok, reading.notice, reading.notice_subject) == (False, Cause.IMPLAUSIBLE, 2)
+
+
 def test_a_doubt_that_arises_after_the_service_has_died_reaches_the_next_run(tmp_path):
     with Installation(tmp_path, limits={"actuator_speed": 100}) as p:
         p.client.enable()

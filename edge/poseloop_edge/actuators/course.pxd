@@ -37,8 +37,10 @@ cdef class Course:
     @cython.locals(breaks=bint, is_new=bint)
     cdef void _watch_leaps(self, double count, double step, double span_s) noexcept
 
-    @cython.locals(released=bint, stood=bint, astray=bint, jumped=bint)
-    cdef bint _watch_release(self, double count, double step, double error) noexcept
+    @cython.locals(released=bint, stood=bint, astray=bint, jumped=bint, goal=double, low=double, high=double)
+    cdef bint _watch_release(self, double count, double step, double error, double sampled_s) noexcept
+
+    cdef bint _may_run_on(self, double sampled_s) noexcept
 
     @cython.locals(ran_on=bint, short=bint)
     cdef bint _freezes_in_flight(self, double count, double sampled_s) noexcept

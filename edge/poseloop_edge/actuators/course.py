@@ -200,7 +200,7 @@ class Course:
         trust.stirred, self._lent = trust.stirred - self._lent, 0.0
         trust.stirred *= 1 - min(span_s, self._period_s) / (_LAG_S + _LAG_PERIODS * self._period_s)
         self._watch_leaps(count, step, span_s)
-        slips = self._watch_release(count, step, error)
+        slips = self._watch_release(count, step, error, sampled_s)
         self._still = min(self._still + 1, 2) if abs(step) <= trust.noise / 2 else 0
         if self._hop_speed:
             if self._still == 2 and abs(error) <= self._in_position:
@@ -208,6 +208,8 @@ class Course:
                 self._sent, self._asked_speed = self._target, 0.0
             elif self._still == 2:
                 self._stir(self._hop_speed if self._stood_s(sampled_s) > _LAG_S else 0.0)
+        elif self._still == 2 and error != error and not self._may_run_on(sampled_s):
+            trust.stirred = 0.0  # whatever it had to make up, it no longer may
         elif self.missed or self._still == 2:
             # It has fallen behind, and may make that up at once.
             self._stir_as_read((error - self._lag) / self._period_s)
@@ -249,16 +251,22 @@ class Course:
         self.leapt, self._broke = is_new and (self.stands() or breaks or self._broke), breaks
         self._least, self._most = min(self._least, count), max(self._most, count)
 
-    def _watch_release(self, count: float, step: float, error: float) -> bool:
+    def _watch_release(self, count: float, step: float, error: float, sampled_s: float) -> bool:
         """One that has stood goes on to its set-point, and nowhere else. True if it has jumped, or may have."""
         released = self.overdue and not self._slipped and abs(step) > self._give and error == error
-        astray = max(self._low - count, count - self._high) > self._give + self._trust.noise
-        stood = self.stands() and error == error and not self.missed  # or else see `require_in_place`
+        goal = self._left_for if error != error and self._may_run_on(sampled_s) else self._target
+        low, high = min(self._low, goal), max(self._high, goal)
+        astray = max(low - count, count - high) > self._give + self._trust.noise
+        stood = self.stands() and goal == goal and not self.missed  # or else see `require_in_place`
         jumped = ((released or stood) and astray) or (self._slipped and step == 0)
         if jumped:
             self._trust.doubt_step(JUMPED)
         self._slipped = released and abs(error) > self._owed
         return jumped or self._slipped
+
+    def _may_run_on(self, sampled_s: float) -> bool:
+        """Whether it was halted so lately that it may still make for the target that it had."""
+        return self.led and sampled_s - self._halted_s <= _HALT_PERIODS * self._period_s
 
     def _freezes_in_flight(self, count: float, sampled_s: float) -> bool:
         """Whether a count that now stands has stopped dead, neither at its halt nor at the target that it had."""
