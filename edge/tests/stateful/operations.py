@@ -208,7 +208,9 @@ def move_by_hand(op):
         op.troubled = leg.pushed = True
         goal = leg.motor.home + op.dice.uniform(-0.02, 0.02) * leg.stroke
         op.plant.sim.push(leg.number - 1, goal)
-        while leg.motor.q != goal:
+        before = None  # an enable that was under way may take it from the hand, and hold it elsewhere
+        while leg.motor.q != goal and (leg.motor.stalled or leg.motor.q != before):
+            before = leg.motor.q
             op.wait(0.1)
             leg.drive.advance(op.plant.now_ns)
         op.oracle.let_go(leg)
