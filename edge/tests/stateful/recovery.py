@@ -40,7 +40,8 @@ def zero(op, leg):
     coupled = op.rig.kind == "hybrid" and leg.number <= 4
     if op.running and op.plant.record["side_unknown"] >> leg.number - 1 & 1 and not coupled:
         op.note(f"jog {leg.number} across its backlash")
-        op.client.jog(leg.number, np.copysign(0.1 * leg.mm, leg.motor.home - leg.motor.q))
+        inward = leg.motor.home - op.plant.record["q"][leg.number - 1]  # the stroke is judged by the reading
+        op.client.jog(leg.number, np.copysign(0.1 * leg.mm, inward))
     op.note(f"zero {leg.number}")
     op.client.zero(leg.number, op.true_q(leg))
 
