@@ -629,6 +629,34 @@ def test_a_count_that_has_lost_its_torque_may_sink_either_way():
     assert not leg.trust.suspect & JUMPED
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("counts", "readings"), [([5000], 2), ([5000 - GIVE], 2), ([5000 - GIVE - 1], 4), ([4000, 4100, 4200], 4)]
+)
+def test_a_count_that_keeps_pace_again_is_allowed_only_what_its_commands_call_for(sign, counts, readings):
+    leg = Led().follow(sign * -5)
+    for target in range(1, 6):
+        leg.course.aim(sign * (1000 * target - 5))
+        leg.read(sign * -5)
+    leg.course.aim(sign * 5000)
+    leg.read(sign * -5)
+    leg.read(*[sign * count for count in counts])
+    assert leg.readings_until(lambda: leg.trust.stirred * PERIOD / 1.5 < 1000, sign * 5000) == readings
+    assert leg.stirred() == 995 * FADE ** (1 + len(counts) + readings)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("missed", "allowed"), [(False, 800 * FADE**7), (True, 1600 * FADE**4)])
+def test_keeping_pace_ends_the_allowance_for_standing_but_not_that_for_a_lost_cycle(sign, missed, allowed):
+    leg = Led()
+    for n, count in enumerate([400, 400, 400, 2800, 3600, 4400, 5200], 1):
+        if missed and n == 3:
+            leg.course.miss()
+        leg.course.aim(sign * 800 * n)
+        leg.read(sign * count)
+    assert leg.stirred() == allowed
+
+
 def test_a_new_target_replaces_the_one_that_a_halt_took_away():
     leg = held_up(1)
     leg.course.interrupt(True)

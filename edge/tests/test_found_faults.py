@@ -255,6 +255,21 @@ def test_what_a_jammed_leg_had_to_make_up_hides_no_jump_after_its_motion(tmp_pat
         assert (reading.ok, reading.notice, reading.notice_subject) == (False, Cause.IMPLAUSIBLE, 2)
 
 
+@pytest.mark.parametrize("amount", [1.01, -1.01])
+def test_a_short_jam_that_has_been_made_up_hides_no_jump(tmp_path, amount):
+    with Installation(tmp_path, period_ms=4, limits={"actuator_speed": 100}) as p:
+        p.client.enable()
+        p.client.start(Code.MOVE, [0, 0, 100, 0, 0, 0])
+        work(p, 0.4)
+        p.sim.inject(1, "stall")
+        p.step(6)
+        p.sim.clear()
+        assert p.cycles(10).ok
+        p.sim.inject(1, "jump", amount=amount)
+        watch_for_wrong_poses(p)
+        assert p.cycles(5).fault == Cause.REFERENCE_LOST
+
+
 def test_a_doubt_that_arises_after_the_service_has_died_reaches_the_next_run(tmp_path):
     with Installation(tmp_path, limits={"actuator_speed": 100}) as p:
         p.client.enable()

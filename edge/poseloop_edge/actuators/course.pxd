@@ -2,7 +2,7 @@ cimport cython
 
 from poseloop_edge.portable.trust cimport Trust
 
-cdef int CHANGED, FROZEN, JUMPED, STUCK
+cdef int CHANGED, FROZEN, JUMPED, STUCK, _PACED
 cdef double inf, nan, _HALT_PERIODS, _LAG_S, _LAG_PERIODS, _OVERSHOOT, _STEP_S, _STUCK_S, _STUCK_SO_FAR_S
 
 
@@ -16,7 +16,8 @@ cdef class Course:
     cdef double _target, _sent, _count, _anchor, _proof, _low, _high, _least, _most
     cdef double _speed, _asked_speed, _lag, _hop_speed, _hop_acceleration, _sampled_s, _anchored_s
     cdef double _hopped_s, _homes_from, _lent, _changed_s, _ran, _answered, _left_for, _halted_s, _ran_unseen_s
-    cdef int _still
+    cdef double _commanded
+    cdef int _still, _paced
 
     @cython.locals(trust=Trust, span_s=double)
     cpdef double smallest_jump(self, bint led) noexcept
@@ -31,8 +32,11 @@ cdef class Course:
     @cython.locals(trust=Trust, span_s=double, asked_speed=double, out_of_time=double)
     cpdef expect(self, double sampled_s)
 
-    @cython.locals(trust=Trust, span_s=double, step=double, error=double, slips=bint, stopped_dead=bint)
+    @cython.locals(trust=Trust, span_s=double, step=double, error=double, commanded=double, slips=bint, stopped_dead=bint)
     cpdef observe(self, double count, double sampled_s)
+
+    @cython.locals(trust=Trust, fade=double, keeps_pace=bint)
+    cdef void _calm(self, double error, double span_s) noexcept
 
     @cython.locals(breaks=bint, is_new=bint)
     cdef void _watch_leaps(self, double count, double step, double span_s) noexcept

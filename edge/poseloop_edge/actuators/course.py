@@ -23,6 +23,9 @@ _OVERSHOOT = 1.5
 # A drive that halts at once reads the same twice within this many periods.
 _HALT_PERIODS = 4.5
 
+# A count that keeps pace with its set-point for this many readings has made up what it had to.
+_PACED = 3
+
 # A stiff drive makes most of a set-point's step in this time.
 _STEP_S = 0.004
 
@@ -62,6 +65,8 @@ class Course:
         self._least, self._most = inf, -inf  # of its counts since then
         self._stopped_dead = self._slipped = self._broke = False
         self._lent = 0.0  # to `stirred`, for one reading
+        self._commanded = 0.0  # `stirred`, less what a count that stood has to make up
+        self._paced = 0
         self._period_s = self._give = self._owed = self._in_position = self._slack = 0.0
 
     def fit(self, counts_per_mm: float, period_s: float, in_position: float) -> None:
@@ -197,8 +202,7 @@ class Course:
         if span_s <= 0:
             return
         step, error = count - self._count if self._sampled_s else 0.0, self._target - count
-        trust.stirred, self._lent = trust.stirred - self._lent, 0.0
-        trust.stirred *= 1 - min(span_s, self._period_s) / (_LAG_S + _LAG_PERIODS * self._period_s)
+        self._calm(error, span_s)
         self._watch_leaps(count, step, span_s)
         slips = self._watch_release(count, step, error, sampled_s)
         self._still = min(self._still + 1, 2) if abs(step) <= trust.noise / 2 else 0
@@ -212,7 +216,9 @@ class Course:
             trust.stirred = 0.0  # whatever it had to make up, it no longer may
         elif self.missed or self._still == 2:
             # It has fallen behind, and may make that up at once.
+            commanded = self._commanded
             self._stir_as_read((error - self._lag) / self._period_s)
+            self._commanded = self._commanded if self.missed else commanded
         elif not (self._still or trust.unconfirmed):
             self._lag = error
         if self._still == 2 and abs(error) < abs(self._lag):
@@ -240,6 +246,17 @@ class Course:
             self._homes_from = nan
         if self._target == self._target:
             self.aim(self._target)
+
+    def _calm(self, error: float, span_s: float) -> None:
+        """An allowance that outlasts its cause would hide a jump."""
+        trust = self._trust
+        fade = 1 - min(span_s, self._period_s) / (_LAG_S + _LAG_PERIODS * self._period_s)
+        trust.stirred, self._lent = (trust.stirred - self._lent) * fade, 0.0
+        self._commanded *= fade
+        keeps_pace = abs(error - self._lag) <= self._give
+        self._paced = min(self._paced + 1, _PACED) if keeps_pace else 0
+        if self._paced == _PACED:
+            trust.stirred = min(trust.stirred, self._commanded)
 
     def _watch_leaps(self, count: float, step: float, span_s: float) -> None:
         """A drive that goes back to an earlier reading does as an enable told it, however hard it turns."""
@@ -301,5 +318,6 @@ class Course:
             self._stir(speed)
 
     def _stir(self, speed: float) -> None:
+        self._commanded = max(self._commanded, _OVERSHOOT * abs(speed))
         if _OVERSHOOT * abs(speed) > self._trust.stirred:
             self._trust.stirred = _OVERSHOOT * abs(speed)
